@@ -1,0 +1,44 @@
+"""Posts, targets, and the examples that pair them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(slots=True)
+class Post:
+    """`row` counts from 0 over the whole input. It is the key, since ids repeat in real files."""
+
+    id: str
+    text: str
+    row: int = 0
+    author: str | None = None
+    parent_id: str | None = None
+    created_at: datetime | None = None
+    quote_of: str | None = None
+    repost_of: str | None = None
+    fields: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """A noun phrase, a claim or a yes-or-no question."""
+
+    name: str
+    description: str = ""
+    aliases: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Example:
+    """`thread` holds the post's ancestors, nearest first."""
+
+    post: Post
+    target: Target | None = None
+    label: str | None = None
+    thread: tuple[Post, ...] = ()
+
+    @property
+    def target_name(self) -> str:
+        return self.target.name if self.target else ""

@@ -1,0 +1,1 @@
+"""Working on the text of a post."""

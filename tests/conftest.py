@@ -1,0 +1,107 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import WORDS
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+NLI_LABELS = {0: "contradiction", 1: "neutral", 2: "ENTAILMENT"}
+SIZES = {
+    "hidden_size": 32,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 4,
+    "intermediate_size": 64,
+}
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path_factory, monkeypatch):
+    """No test reads or writes the keys and caches of the person who runs it."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("STANCEKIT_HOME", str(home))
+    monkeypatch.delenv("STANCEKIT_PSEUDONYM_KEY", raising=False)
+    return home
+
+
+def save_tiny(folder, model_class, config):
+    import torch
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+    from transformers import PreTrainedTokenizerFast
+
+    special = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"]
+    vocabulary = {word: number for number, word in enumerate(special + WORDS)}
+    tokenizer = Tokenizer(models.WordLevel(vocabulary, "[UNK]"))
+    tokenizer.normalizer = normalizers.Lowercase()
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.TemplateProcessing(
+        "[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1", [("[CLS]", 1), ("[SEP]", 2)]
+    )
+    names = dict(
+        zip(
+            ["pad_token", "cls_token", "sep_token", "unk_token", "mask_token"], special, strict=True
+        )
+    )
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer, **names).save_pretrained(folder)
+    config.vocab_size = len(vocabulary)
+    torch.manual_seed(0)
+    model_class(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_deberta(tmp_path_factory):
+    from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
+
+    config = DebertaV2Config(
+        **SIZES,
+        pooler_hidden_size=32,
+        max_position_embeddings=96,
+        position_buckets=16,
+        relative_attention=True,
+        share_att_key=True,
+        position_biased_input=False,
+        norm_rel_ebd="layer_norm",
+        pos_att_type=["p2c", "c2p"],
+        initializer_range=0.15,
+        id2label=NLI_LABELS,
+    )
+    return save_tiny(tmp_path_factory.mktemp("deberta"), DebertaV2ForSequenceClassification, config)
+
+
+@pytest.fixture(scope="session")
+def tiny_bert_nli(tmp_path_factory):
+    from transformers import BertConfig, BertForSequenceClassification
+
+    config = BertConfig(
+        **SIZES, max_position_embeddings=96, initializer_range=0.15, id2label=NLI_LABELS
+    )
+    return save_tiny(tmp_path_factory.mktemp("bert-nli"), BertForSequenceClassification, config)
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    from transformers import BertConfig, BertForMaskedLM
+
+    config = BertConfig(**SIZES, max_position_embeddings=96)
+    return save_tiny(tmp_path_factory.mktemp("bert"), BertForMaskedLM, config)
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Run the installed command in the test's folder."""
+
+    def run(*arguments, **options):
+        program = Path(sys.executable).with_name("stancekit")
+        return subprocess.run(
+            [program, *map(str, arguments)],
+            cwd=tmp_path,
+            capture_output=True,
+            encoding="utf-8",
+            **options,
+        )
+
+    return run

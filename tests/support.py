@@ -1,0 +1,78 @@
+"""Fakes and small builders that several test modules use."""
+
+import csv
+import random
+import zlib
+
+import numpy as np
+
+from stancekit.core.answers import Answers
+from stancekit.core.labels import STANCES
+from stancekit.core.model import Model
+from stancekit.core.post import Example, Post, Target
+
+CUES = {"favor": "love", "against": "hate", "neutral": "saw"}
+FILLERS = "the a new old big small town road plan today again here very so it we they i".split()
+TOPICS = ["trams", "parks"]
+WORDS = [*CUES.values(), *FILLERS, *TOPICS, "author", "supports", "opposes", "neutral", "text"]
+
+
+class KeywordModel(Model):
+    """Answers from a cue word. It fails on posts that hold any of `fails_on`."""
+
+    labels = STANCES
+    chunk_size = 500
+
+    def __init__(self, fails_on=(), version=1):
+        self.fails_on, self.version, self.asked = fails_on, version, []
+
+    def describe(self):
+        return {"method": "keyword", "version": self.version}
+
+    def predict(self, batch, context=None):
+        texts = [example.post.text for example in batch]
+        self.asked += texts
+        rows = [
+            [
+                4 * (cue in text) + (label == "neutral") + zlib.crc32(text.encode()) % 7 / 10 + 0.1
+                for label, cue in CUES.items()
+            ]
+            for text in texts
+        ]
+        answers = Answers.from_probabilities(rows / np.sum(rows, 1, keepdims=True), "keyword")
+        answers.fail([n for n, t in enumerate(texts) if any(w in t for w in self.fails_on)], "boom")
+        return answers
+
+    def save(self, path):
+        raise NotImplementedError
+
+
+def labelled_rows(count, seed=0, cues=CUES):
+    """Distinct posts whose label one word gives away."""
+    rng = random.Random(seed)
+    rows = []
+    for number in range(count):
+        label, topic = list(cues)[number % len(cues)], rng.choice(TOPICS)
+        words = [*rng.choices(FILLERS, k=rng.randint(5, 9)), cues[label], topic]
+        rng.shuffle(words)
+        rows.append(
+            {"id": f"p{seed}-{number}", "text": " ".join(words), "target": topic, "label": label}
+        )
+    return rows
+
+
+def examples_from(rows):
+    return [Example(Post(r["id"], r["text"]), Target(r["target"]), r.get("label")) for r in rows]
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
