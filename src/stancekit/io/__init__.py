@@ -1,0 +1,1 @@
+"""Reading posts, writing results, and storing anything that must survive a crash."""

@@ -1,0 +1,64 @@
+"""Reddit dumps and API listings."""
+
+from typing import Any
+
+from stancekit.io.cells import as_text
+from stancekit.io.dates import iso_or_unchanged
+from stancekit.io.exports.export import Export, Rows, Skip, dig, having, paragraphs, row, unescaped
+from stancekit.io.source import Record
+
+_GONE = {"[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"}
+
+
+def _full_id(value: Any, kind: str) -> str | None:
+    """A comment and a submission can share a bare id, so each carries its kind."""
+    name = as_text(value)
+    return name if not name or name.startswith(("t1_", "t3_")) else f"{kind}_{name}"
+
+
+def _kept(value: Any) -> str:
+    text = as_text(value) or ""
+    return "" if text.strip() in _GONE else unescaped(text)
+
+
+def _item(record: Record) -> Rows:
+    is_comment = "title" not in record or ("body" in record and bool(record.get("parent_id")))
+    parts = [record["body"]] if is_comment else [record["title"], record.get("selftext")]
+    text = _kept(parts[0]) if is_comment else paragraphs(*map(_kept, parts))
+    parent, link = as_text(record.get("parent_id")), as_text(record.get("link_id"))
+    if is_comment and link and (not parent or link.endswith(f"_{parent}") or link == parent):
+        parent = _full_id(link, "t3")
+    lines = text.split("\n")
+    own = [line for line in lines if not line.lstrip().startswith(">") or line.startswith(">!")]
+    yield row(
+        record,
+        id=_full_id(record["id"], "t1" if is_comment else "t3"),
+        text=text,
+        author=_kept(record.get("author")),
+        parent_id=_full_id(parent, "t1") if is_comment else None,
+        created_at=iso_or_unchanged(record.get("created_utc")),
+        own_text="\n".join(own).strip() if len(own) < len(lines) else None,
+        deleted=not text and any(parts),
+        used=("body", "selftext", "body_html", "selftext_html"),
+    )
+
+
+def _is_item(record: Record) -> bool:
+    is_comment = "body" in record and ("link_id" in record or "subreddit" in record)
+    return "id" in record and (is_comment or having("title", "selftext")(record))
+
+
+def _listing(listing: Record) -> Rows:
+    for child in listing["data"]["children"]:
+        if child["kind"] in ("t1", "t3"):
+            yield from _item(child["data"])
+            if dig(child, "data", "replies"):
+                yield from _listing(child["data"]["replies"])
+        else:
+            yield Skip()
+
+
+EXPORTS = (
+    Export("Reddit", _is_item, _item, flat=True),
+    Export("Reddit", lambda record: record.get("kind") == "Listing", _listing),
+)

@@ -1,0 +1,203 @@
+"""Turn paths into pieces of tables: expand folders, tell formats apart, and apply exports."""
+
+import codecs
+import hashlib
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from stancekit.core.errors import InputError
+from stancekit.io import cells, exports, limits
+from stancekit.io.columns import are_predictions, roles_among
+from stancekit.io.exports.export import dig
+from stancekit.io.formats import delimited, json_values, streams
+from stancekit.io.options import ReadOptions
+from stancekit.io.source import Piece, Record, Source, numbered, pieces_of
+from stancekit.io.spreadsheet import unguarded
+
+STANDARD_INPUT = Path("-")
+SIDECAR_SUFFIX = ".stancekit.json"
+
+_LINES = (".jsonl", ".ndjson")
+_TABLES = (".csv", ".tsv", ".tab")
+_KNOWN = (*_LINES, *_TABLES, ".json", ".txt", ".xlsx", ".parquet", ".dta", ".sav", ".zsav")
+
+
+def _suffix(path: Path) -> str:
+    packed = path.suffix.lower() in streams.COMPRESSED_SUFFIXES
+    return (path.with_suffix("") if packed else path).suffix.lower()
+
+
+def is_data(name: str) -> bool:
+    return name.lower().endswith((*_KNOWN, *streams.COMPRESSED_SUFFIXES))
+
+
+def _in_folder(folder: Path, ignored: list[Path]) -> Iterator[Path]:
+    # The other files of a ConvoKit corpus describe its speakers and conversations.
+    if (folder / "utterances.jsonl").is_file():
+        yield folder / "utterances.jsonl"
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name.endswith((".partial", SIDECAR_SUFFIX)):
+            continue
+        if path.is_dir() and not path.is_symlink():
+            yield from _in_folder(path, ignored)
+        elif is_data(path.name) and not path.name.lower().startswith(("readme", "~$")):
+            yield path
+        else:
+            ignored.append(path)
+
+
+def expand(paths: Iterable[Path], ignored: list[Path]) -> list[Path]:
+    files: list[Path] = []
+    for path in paths:
+        if path != STANDARD_INPUT and not path.exists():
+            raise InputError(f"There is no file or folder {path}. Check its name and place.")
+        found = list(_in_folder(path, ignored)) if path.is_dir() else [path]
+        if not found:
+            raise InputError(f"The folder {path} holds no file that ends in {', '.join(_KNOWN)}.")
+        files += found
+    return files
+
+
+def _listed(value: Record, options: ReadOptions) -> list[Any] | None:
+    """The records of an envelope such as {"posts": [...]}, which is no post itself."""
+    lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    names = [key for key, item in value.items() if not isinstance(item, list)]
+    if len(lists) != 1 or "text" in roles_among(names, options):
+        return None
+    return None if (options.text_column or "").partition(".")[0] in names else lists[0]
+
+
+def _json_rows(
+    values: json_values.Values, source: Source, options: ReadOptions
+) -> Iterator[tuple[int, Record]]:
+    dotted = [name for name in options.columns() if "." in name]
+    plain_keys: set[tuple[str, ...]] = set()
+    export = None
+
+    def rows(value: Any, number: int) -> Iterator[Record]:
+        nonlocal export
+        if isinstance(value, list):
+            for item in value:
+                yield from rows(item, number)
+        elif isinstance(value, str) and export is None:
+            yield {options.text_column or "text": value}
+        elif not isinstance(value, dict):
+            source.reject(number, "not a JSON object")
+        elif (keys := tuple(value)) in plain_keys:
+            yield value | {n: dig(value, *n.split(".")) for n in dotted if n not in value}
+        elif not options.text_column and (
+            found := export if export and export.matches(value) else exports.export_of(value)
+        ):
+            export, source.details["export"] = found, found.name
+            yield from exports.rows_of(found, value, number, source)
+        elif listed := _listed(value, options):
+            yield from rows(listed, number)
+        elif export:
+            source.reject(number, f"not a record of {export.name}")
+        else:
+            limits.check_columns(source.name, len(keys))
+            if len(plain_keys) < 1000 and "text" in roles_among(keys, options):
+                plain_keys.add(keys)
+            yield value | {n: dig(value, *n.split(".")) for n in dotted if n not in value}
+
+    return ((number, row) for number, value in values for row in rows(value, number))
+
+
+def with_exports(pieces: Iterator[Piece], source: Source, options: ReadOptions) -> Iterator[Piece]:
+    """Apply the mapping of an export that comes as a table."""
+    if (first := next(pieces, None)) is None:
+        return
+    names, pieces = first.table.column_names, chain([first], pieces)
+    export = exports.table_export_of(name.lower() for name in names)
+    if are_predictions(names) and source.format in ("CSV", "TSV"):
+        yield from (Piece(unguarded(piece.table), piece.numbers) for piece in pieces)
+    elif are_predictions(names) or options.text_column or not export:
+        yield from pieces
+    else:
+        source.details["export"] = export.name
+        for piece in pieces:
+            table = piece.table.rename_columns([n.lower() for n in piece.table.column_names])
+            for mapped in pieces_of(
+                (number, row)
+                for number, record in zip(piece.numbers, cells.records_of(table), strict=True)
+                for row in exports.rows_of(export, record, number, source)
+            ):
+                spelled = {name.lower(): name for name in names}
+                kept = [spelled.get(name, name) for name in mapped.table.column_names]
+                yield Piece(mapped.table.rename_columns(kept), mapped.numbers, mapped.deleted)
+
+
+def _typed(path: Path, start: bytes, source: Source, options: ReadOptions) -> Iterator[Piece]:
+    # These readers load large libraries, which a CSV does not need.
+    from stancekit.io.formats import typed, workbook
+
+    if start.startswith(b"PK"):
+        return workbook.read(path, source, options)
+    if start.startswith(b"PAR1"):
+        return numbered(typed.parquet(path, source))
+    return numbered(typed.statistical(path, source, is_stata=not start.startswith(b"$FL")))
+
+
+def _copy(stream: Any, stack: ExitStack) -> Path:
+    """Readers go over a file more than once, which a pipe does not allow."""
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stancekit-"))) / "input"
+    with copy.open("wb") as file:
+        shutil.copyfileobj(stream, file)
+    return copy
+
+
+def _read(path: Path, source: Source, options: ReadOptions, stack: ExitStack) -> Iterator[Piece]:
+    suffix = _suffix(path)
+    if path == STANDARD_INPUT:
+        path = _copy(sys.stdin.buffer, stack)
+    elif not path.is_file():
+        path = _copy(stack.enter_context(path.open("rb")), stack)
+    with streams.open_bytes(path, source.name) as file:
+        start = file.read(16)
+        binary = suffix == ".dta" or start.startswith((b"PK\3\4", b"PAR1", b"$FL", b"<stata_dta>"))
+        unpacked = path
+        if binary and getattr(file, "raw", None) is None:
+            file.seek(0)
+            unpacked = _copy(file, stack)
+    if start.startswith((b"\xd0\xcf\x11\xe0", b"%PDF", b"\x89PNG", b"\xff\xd8\xff")):
+        raise InputError(
+            f"{source.name} is an old or encrypted Office file, a PDF or a picture.\n"
+            "Save the posts as xlsx with no password, or as CSV."
+        )
+    if binary:
+        yield from with_exports(_typed(unpacked, start, source, options), source, options)
+    else:
+        encoding = streams.encoding_of(path, source.name, options.encoding)
+        marked = encoding == "utf-8" and start.startswith(codecs.BOM_UTF8)
+        source.details["encoding"] = "utf-8-sig" if marked else encoding
+        opener = partial(streams.open_text, path, source.name, encoding)
+        with opener() as text:
+            opening = "".join(text.read(4096).split())
+        looks_like_json = opening.startswith(('{"', "[{", '["')) and suffix not in _TABLES
+        if opening and (suffix in (".json", *_LINES) or looks_like_json):
+            values = json_values.read(opener, source, named_as_lines=suffix in _LINES)
+            yield from pieces_of(_json_rows(values, source, options))
+        else:
+            pieces = delimited.read(opener, source, options, maybe_prose=suffix not in _TABLES)
+            yield from with_exports(pieces, source, options)
+    with path.open("rb") as whole:
+        source.digest = hashlib.file_digest(whole, "sha256").hexdigest()
+
+
+def read_file(path: Path, source: Source, options: ReadOptions) -> Iterator[Piece]:
+    try:
+        with ExitStack() as stack:
+            yield from _read(path, source, options, stack)
+    except PermissionError as error:
+        raise InputError(
+            f"{source.name} cannot be read: permission denied.\n"
+            "Close any program that has it open, or change its permissions."
+        ) from error
