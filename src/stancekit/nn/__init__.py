@@ -1,0 +1,1 @@
+"""Devices, encoders, batching and the training loop."""

@@ -1,0 +1,136 @@
+"""Find a pretrained model's files, on the Hugging Face Hub or in a folder."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+from stancekit.core.errors import InputError, StancekitError
+
+ENGLISH = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+_PINNED = {ENGLISH: "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8"}
+
+
+def _unavailable(name: str, error: BaseException) -> StancekitError:
+    advice = "Check its name and your connection, or pass a folder that holds it to --backbone."
+    if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
+        return InputError(
+            f"{name} is neither a folder nor a model that the Hub offers you.\n{advice}"
+        )
+    return StancekitError(f"The model {name} is not cached and could not be downloaded.\n{advice}")
+
+
+def _fetch(name: str, revision: str | None, file: str) -> Path | None:
+    """From the cache if it is there, so that a cached model needs no network at all."""
+    try:
+        if cached := try_to_load_from_cache(name, file, revision=revision):
+            return Path(cached) if isinstance(cached, str) else None
+        return Path(hf_hub_download(name, file, revision=revision))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except Exception as error:  # The Hub's client lets the errors of its HTTP library through.
+        if isinstance(error, OSError) and error.errno and error.filename:
+            raise
+        raise _unavailable(name, error) from error
+
+
+def _folder_digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".json", ".safetensors", ".bin", ".model"):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A Hub model at one commit, or a folder with the digest of its files."""
+
+    name: str
+    revision: str
+
+    @classmethod
+    def find(cls, given: str) -> "Backbone":
+        """`given` is a folder, a Hub id, or ID@REVISION."""
+        if (folder := Path(given).expanduser()).is_dir():
+            return cls(str(folder.resolve()), _folder_digest(folder))
+        name, _, revision = given.partition("@")
+        if not revision and name in _PINNED:
+            return cls(name, _PINNED[name])
+        if config := _fetch(name, revision or None, "config.json"):
+            return cls(name, config.parent.name)
+        raise InputError(f"The Hub has no transformers model {given}. Check its name.")
+
+    @classmethod
+    def saved(cls, entry: Mapping[str, str]) -> "Backbone":
+        backbone = cls(entry["name"], entry["revision"])
+        folder = Path(backbone.name)
+        if backbone.is_local and not (folder.is_dir() and cls.find(backbone.name) == backbone):
+            raise InputError(
+                f"This model was built on the backbone in {folder}, which is gone or has changed.\n"
+                "Put it back, or train the model again."
+            )
+        return backbone
+
+    @property
+    def is_local(self) -> bool:
+        return Path(self.name).is_absolute()
+
+    def file(self, name: str) -> Path | None:
+        if self.is_local:
+            return path if (path := Path(self.name) / name).is_file() else None
+        return _fetch(self.name, self.revision, name)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.file("config.json") or Path()).read_bytes()))
+        except (OSError, ValueError):
+            raise InputError(
+                f"{self.name} has no readable config.json, so it is no transformers model.\n"
+                "For a folder that stancekit train wrote, use --model."
+            ) from None
+
+    def load(self, auto_class: str, **options: Any) -> Any:
+        """Call transformers' `auto_class.from_pretrained`."""
+        import transformers
+
+        load = getattr(transformers, auto_class).from_pretrained
+        revision = None if self.is_local else self.revision
+        options |= {"revision": revision, "trust_remote_code": False}
+        with _quiet(transformers.logging):
+            # A cache that lacks only the vocabulary would give a tokenizer that knows no words.
+            if "Tokenizer" not in auto_class or self.file("tokenizer.json"):
+                try:
+                    return load(self.name, local_files_only=True, **options)
+                except (OSError, ValueError):
+                    pass
+            try:
+                return load(self.name, **options)
+            except OSError as error:
+                raise _unavailable(self.name, error) from error
+            except ValueError as error:
+                reason = str(error).splitlines()[0][:200]
+                raise InputError(f"{self.name} cannot be used here: {reason}") from error
+
+
+@contextmanager
+def _quiet(logging: Any) -> Iterator[None]:
+    """transformers reports each head that we drop on purpose."""
+    before = logging.get_verbosity()
+    hook = logging.set_tqdm_hook(
+        lambda make, args, kwargs: make(*args, **kwargs | {"disable": True})
+    )
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(before)
+        logging.set_tqdm_hook(hook)

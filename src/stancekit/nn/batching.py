@@ -1,0 +1,55 @@
+"""Group token sequences into padded batches that hold a fixed number of tokens."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """One model input. `cut` is true when the post did not fit and lost part of its text."""
+
+    ids: tuple[int, ...]
+    types: tuple[int, ...]
+    cut: bool = False
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    ids: Tensor
+    types: Tensor
+    mask: Tensor
+
+    @classmethod
+    def pad(cls, rows: Sequence[Tokens], pad_id: int, device: torch.device) -> "Batch":
+        lengths = np.array([len(row) for row in rows])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.full(mask.shape, pad_id)
+        types = np.zeros_like(ids)
+        ids[mask] = np.concatenate([row.ids for row in rows])
+        types[mask] = np.concatenate([row.types for row in rows])
+        return cls(*(torch.from_numpy(array).to(device) for array in (ids, types, mask)))
+
+
+def by_token_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Yield positions, longest first, so that each padded batch holds at most `budget` tokens."""
+    order = sorted(range(len(lengths)), key=lambda position: -lengths[position])
+    start = 0
+    while start < len(order):
+        size = max(1, budget // lengths[order[start]])
+        yield order[start : start + size]
+        start += size
+
+
+def shuffled(lengths: Sequence[int], size: int, rng: np.random.Generator) -> list[list[int]]:
+    """Random training batches of `size` rows whose lengths are alike, to waste little padding."""
+    # Noise on the lengths keeps the same rows from meeting in every epoch.
+    order = np.argsort(np.asarray(lengths) * rng.uniform(0.93, 1.07, len(lengths)))
+    batches = [order[start : start + size].tolist() for start in range(0, len(order), size)]
+    return [batches[position] for position in rng.permutation(len(batches))]

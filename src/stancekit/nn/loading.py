@@ -1,0 +1,77 @@
+"""Build tokenizers and encoders from a backbone, on our own DeBERTa code where that applies."""
+
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from stancekit.core.errors import InputError, StancekitError
+from stancekit.nn import deberta, hub_encoder
+from stancekit.nn.backbone import Backbone
+from stancekit.nn.batching import Batch
+from stancekit.nn.classifier import Classifier
+from stancekit.nn.encoder import Encoder
+from stancekit.nn.linear import linear_from
+from stancekit.nn.tokenizer import PairTokenizer
+
+MOST_TOKENS = 512
+
+
+def _deberta_weights(backbone: Backbone) -> deberta.Weights | None:
+    if not deberta.supports(backbone.config) or not (path := backbone.file("model.safetensors")):
+        return None
+    try:
+        read: deberta.Weights = safe_open(path, "pt").get_tensor
+    except SafetensorError as error:
+        raise StancekitError(
+            f"{path} is damaged.\nDelete it, and fetch the model again."
+        ) from error
+    return read
+
+
+def load_tokenizer(backbone: Backbone, limit: int = MOST_TOKENS) -> PairTokenizer:
+    limit = min(limit, backbone.config.get("max_position_embeddings", limit))
+    # Importing transformers takes seconds, which the default model is spared.
+    if deberta.supports(backbone.config) and (path := backbone.file("tokenizer.json")):
+        return PairTokenizer(Tokenizer.from_file(str(path)), limit, 0)
+    wrapper = backbone.load("AutoTokenizer")
+    limit = min(limit, wrapper.model_max_length)
+    return PairTokenizer(wrapper.backend_tokenizer, limit, wrapper.pad_token_id or 0)
+
+
+def load_encoder(backbone: Backbone) -> Encoder:
+    if read := _deberta_weights(backbone):
+        return deberta.Deberta(backbone.config, read)
+    return hub_encoder.HubEncoder(backbone.load("AutoModel", dtype=torch.float32))
+
+
+class _HubClassifier(nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: Batch) -> Tensor:
+        logits: Tensor = hub_encoder.call(self.model, batch).logits
+        return logits.float()
+
+
+def entailment_class(backbone: Backbone) -> int:
+    names = backbone.config.get("id2label", {})
+    for number, name in names.items():
+        if name.lower().startswith("entail"):
+            return int(number)
+    raise InputError(
+        f"{backbone.name} has no class named entailment, so it is no NLI model.\n"
+        "Give --backbone one such as cross-encoder/nli-deberta-v3-base, or train this one with "
+        "stancekit train."
+    )
+
+
+def load_with_own_head(backbone: Backbone) -> nn.Module:
+    """The backbone as it was published, giving its own classes' logits."""
+    if read := _deberta_weights(backbone):
+        head = linear_from(read("classifier.weight").float(), read("classifier.bias").float())
+        return Classifier(deberta.Deberta(backbone.config, read), head)
+    return _HubClassifier(backbone.load("AutoModelForSequenceClassification", dtype=torch.float32))
