@@ -1,0 +1,188 @@
+"""Answer every post and target of a corpus, in fixed chunks that survive an interruption."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stancekit.core.answers import Answers, Array
+from stancekit.core.model import Model
+from stancekit.core.post import Example, Target
+from stancekit.core.progress import Progress, silent
+from stancekit.io import cells, spool
+from stancekit.io.corpus import Corpus
+from stancekit.io.part import Block
+from stancekit.io.store import Shelf
+
+# A model reads no more of a post than about this, and each pair costs a little besides.
+_COSTLY_BYTES, _OVERHEAD = 2_500, 60
+_REMEMBERED = 200_000
+
+
+@dataclass
+class Chunk:
+    """`rows` gives, for each example, the place of its post in `block`."""
+
+    block: Block
+    rows: Array
+    examples: list[Example]
+    answers: Answers
+    resumed: int = 0
+
+
+def examples_of(block: Block, targets: Sequence[Target], from_column: bool) -> list[Example]:
+    posts = block.posts()
+    if targets:
+        return [Example(post, target) for post in posts for target in targets]
+    if not from_column:
+        return list(map(Example, posts))
+    names = cells.values_of(block.trimmed("target"))
+    known = {name: Target(name) for name in set(names) if name}
+    return list(map(Example, posts, map(known.get, names)))
+
+
+def _to_bytes(answers: Answers) -> bytes:
+    columns = {
+        "chosen": answers.chosen,
+        "probabilities": pa.FixedSizeListArray.from_arrays(
+            answers.probabilities.ravel(), answers.probabilities.shape[1]
+        ),
+        "status": answers.status,
+        "decided_by": answers.decided_by,
+        "cut": answers.cut,
+    }
+    return bytes(spool.to_bytes(pa.table(columns | answers.extras)))
+
+
+def _from_bytes(data: bytes) -> Answers:
+    table = spool.from_bytes(data)
+    flat = pc.list_flatten(table["probabilities"]).to_numpy()
+    columns = {name: table[name].to_numpy().copy() for name in table.column_names}
+    columns["probabilities"] = flat.reshape(len(table), -1).copy()
+    fixed = [columns.pop(n) for n in ("chosen", "probabilities", "status", "decided_by", "cut")]
+    return Answers(fixed[0], fixed[1], fixed[2], fixed[3], fixed[4], columns)
+
+
+class _Memory:
+    """Recent answers by text and target, so that a post repeated anywhere is computed once."""
+
+    def __init__(self, classes: int) -> None:
+        self._places: dict[bytes, int] = {}
+        self._answers = Answers.blank(_REMEMBERED, classes)
+
+    @staticmethod
+    def _key(example: Example) -> bytes:
+        text = f"{example.target_name}\0{example.post.text}"
+        return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+    def recall(self, examples: Sequence[Example], rows: Array, answers: Answers) -> Array:
+        """Fill in those of `rows` that are known, and return the others."""
+        places = np.array([self._places.get(self._key(examples[row]), -1) for row in rows], int)
+        answers.put(rows[places >= 0], self._answers.take(places[places >= 0]))
+        unknown: Array = rows[places < 0]
+        return unknown
+
+    def keep(self, examples: Sequence[Example], answers: Answers) -> None:
+        new = {self._key(examples[row]): row for row in np.flatnonzero(answers.chosen >= 0)}
+        new = {key: row for key, row in new.items() if key not in self._places}
+        if len(self._places) + len(new) > _REMEMBERED:
+            self._places.clear()
+        places = range(len(self._places), len(self._places) + len(new))
+        self._answers.put(places, answers.take(list(new.values())))
+        self._places.update(zip(new, places, strict=True))
+
+
+def _spans(lengths: Array, size: int) -> Iterator[tuple[int, int]]:
+    numbers = (lengths.clip(max=_COSTLY_BYTES) + _OVERHEAD).cumsum() // size
+    starts = np.flatnonzero(np.diff(numbers, prepend=-1)).tolist()
+    return pairwise([*starts, len(numbers)])
+
+
+def _ask(
+    model: Model, examples: Sequence[Example], rows: Array, answers: Answers, context: object
+) -> None:
+    asked = [examples[row] for row in rows.tolist()]
+    if model.needs_target and not all(targets := [e.target is not None for e in asked]):
+        answers.fail(rows[~np.array(targets)], "no target")
+        rows, asked = rows[targets], list(compress(asked, targets))
+    if asked:
+        answers.put(rows, model.predict(asked, context))
+
+
+def answer_all(model: Model, examples: Sequence[Example], progress: Progress = silent) -> Answers:
+    """Answers for examples that are already in memory, such as gold rows."""
+    texts = pa.array([example.post.text for example in examples], pa.large_string())
+    rows = np.flatnonzero(~cells.is_blank(texts).to_numpy(zero_copy_only=False))
+    answers = Answers.blank(len(examples), len(model.labels))
+    context = model.prepare([examples[row] for row in rows], progress)
+    for start, end in _spans(pc.binary_length(texts).to_numpy()[rows], model.chunk_size):
+        progress("Predicting", start, len(rows))
+        _ask(model, examples, rows[start:end], answers, context)
+    return answers
+
+
+@dataclass
+class Job:
+    """With no `targets`, each post's own comes from the target column, if the model needs one."""
+
+    model: Model
+    corpus: Corpus
+    targets: Sequence[Target] = ()
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        self.from_column = self.model.needs_target and not self.targets
+        self.per_post = len(self.targets) or 1
+        if self.from_column:
+            require_targets(self.corpus)
+
+    def __len__(self) -> int:
+        return len(self.corpus) * self.per_post
+
+    def __iter__(self) -> Iterator[Example]:
+        """The examples that the model will be asked about."""
+        for block in self.corpus.blocks():
+            examples = examples_of(block, self.targets, self.from_column)
+            asked = np.flatnonzero(~np.repeat(block.empty, self.per_post))
+            yield from (examples[n] for n in asked if examples[n].target or not self.from_column)
+
+    def run(self, shelf: Shelf | None = None) -> Iterator[Chunk]:
+        """Yield the chunks in order. Those on `shelf` are reused, apart from their failed rows."""
+        classes = len(self.model.labels)
+        context = self.model.prepare(self, self.progress)
+        memory = _Memory(classes) if self.model.remembers else None
+        done = 0
+        self.progress("Predicting", 0, len(self))
+        for block in self.corpus.blocks():
+            examples = examples_of(block, self.targets, self.from_column)
+            lengths = np.repeat(pc.binary_length(block.texts).to_numpy(), self.per_post)
+            for start, end in _spans(lengths, self.model.chunk_size):
+                rows, key = np.arange(start, end) // self.per_post, f"{done}+{end - start}"
+                if shelf and (stored := shelf.get(key)):
+                    answers = _from_bytes(stored)
+                    wanted, resumed = answers.failed, int((~answers.failed).sum())
+                else:
+                    answers = Answers.blank(len(rows), classes)
+                    wanted, resumed = ~block.empty[rows], 0
+                chunk = Chunk(block, rows, examples[start:end], answers, resumed)
+                if wanted.any():
+                    unknown = np.flatnonzero(wanted)
+                    if memory:
+                        unknown = memory.recall(chunk.examples, unknown, answers)
+                    _ask(self.model, chunk.examples, unknown, answers, context)
+                    if shelf:
+                        shelf.put({key: _to_bytes(answers)})
+                if memory:
+                    memory.keep(chunk.examples, answers)
+                done += len(rows)
+                self.progress("Predicting", done, len(self))
+                yield chunk
+
+
+def require_targets(corpus: Corpus) -> None:
+    advice = 'Give the target with -t "nuclear power", or name its column with --target-column.'
+    corpus.require("target", advice)

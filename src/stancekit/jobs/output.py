@@ -1,0 +1,83 @@
+"""Run a job to its destination: memory, a stream, or a file with its sidecar."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from stancekit.core.version import __version__
+from stancekit.io import store, writers
+from stancekit.io.files import SIDECAR_SUFFIX
+from stancekit.io.findings import notes_on
+from stancekit.jobs.answering import Job
+from stancekit.jobs.predictions import Layout
+from stancekit.jobs.summary import Summary
+
+SIDECAR_FORMAT = 1
+
+Consumer = Callable[[pa.Schema, Iterable[pa.Table]], None]
+
+
+def sidecar_of(output: Path) -> Path:
+    return output.with_name(output.name + SIDECAR_SUFFIX)
+
+
+def run_into(
+    consume: Consumer, job: Job, layout: Layout, shelf: store.Shelf | None = None
+) -> Summary:
+    started = time.monotonic()
+    summary = Summary(job.model.labels, unreadable=job.corpus.unreadable_count)
+    summary.notes = notes_on(job.corpus)
+
+    def tables() -> Iterator[pa.Table]:
+        for chunk in job.run(shelf):
+            summary.add(chunk)
+            yield layout.table(chunk)
+
+    consume(layout.schema, tables())
+    summary.seconds = time.monotonic() - started
+    return summary
+
+
+def _identity(job: Job) -> dict[str, Any]:
+    """All that the answers depend on."""
+    return {
+        "stancekit": __version__,
+        "models": [job.model.describe()],
+        "targets": [asdict(target) for target in job.targets],
+        "options": {key: value for key, value in asdict(job.corpus.options).items() if value},
+        "sources": job.corpus.describe(),
+    }
+
+
+def run_to_file(job: Job, workspace: store.Workspace, pseudonymise: bool) -> Summary:
+    output, layout, identity = workspace.output, Layout(job, pseudonymise), _identity(job)
+    write = writers.writer_for(output)
+    writers.check_fits(output, len(job), (block.table for block in job.corpus.blocks()))
+    # The same bytes under another spelling of their path are still the same job.
+    unnamed = [source | {"name": None} for source in identity["sources"]]
+    shelf = workspace.checkpoint(identity | {"sources": unnamed})
+    with (
+        store.atomic(sidecar_of(output), workspace.folder) as sidecar,
+        store.atomic(output, workspace.folder) as draft,
+    ):
+        with draft.open("wb") as file:
+            summary = run_into(lambda *tables: write(file, *tables), job, layout, shelf)
+        facts = {
+            "format": SIDECAR_FORMAT,
+            "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            **identity,
+            "pseudonymised": pseudonymise,
+            "counts": summary.to_dict(),
+            "unreadable": [asdict(problem) for problem in job.corpus.unreadable],
+        }
+        store.write_json(sidecar, facts)
+        # A kill between the two renames must not leave the old sidecar beside the new file.
+        sidecar_of(output).unlink(missing_ok=True)
+    if not summary.failed:
+        workspace.finish()
+    return summary

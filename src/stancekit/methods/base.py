@@ -1,0 +1,121 @@
+"""What every method is: typed options, `fit`, and a model that is rebuilt from what it saves."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from stancekit.core.answers import Answers, Array
+from stancekit.core.errors import InputError, listing
+from stancekit.core.labels import STANCES
+from stancekit.core.model import Model
+from stancekit.core.post import Example
+from stancekit.core.progress import Progress, silent
+from stancekit.core.runtime import Runtime
+from stancekit.io import model_folder
+from stancekit.io.model_folder import Contents
+from stancekit.io.store import Shelf
+from stancekit.methods.card import card
+
+TRAINING_ROWS = "training_rows.bin"
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    #: Settings that `--set preset=NAME` stands for. Options given beside it win.
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+
+    @classmethod
+    def parse(cls, method: str, given: Mapping[str, Any]) -> Self:
+        values = {key.replace("-", "_"): value for key, value in given.items()}
+        if cls.presets and (preset := values.pop("preset", None)):
+            if preset not in cls.presets:
+                raise InputError(f'{method} has no preset "{preset}". Use {listing(cls.presets)}.')
+            values = {**cls.presets[preset], **values}
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = first["loc"][0]
+            if first["type"] == "extra_forbidden":
+                known = f"Its options are: {listing(cls.model_fields, 30)}."
+                known = known if cls.model_fields else "It has none."
+                raise InputError(f'The method {method} has no option "{key}". {known}') from None
+            raise InputError(
+                f'The option {key} of {method} was given "{first["input"]}". {first["msg"]}.'
+            ) from None
+
+
+@dataclass(frozen=True)
+class Training:
+    """What `fit` learns from. It is empty for a method that needs no labels."""
+
+    train: Sequence[Example] = ()
+    dev: Sequence[Example] = ()
+    labels: tuple[str, ...] = STANCES
+    seed: int = 0
+    shelf: Shelf | None = None
+    progress: Progress = silent
+
+    @property
+    def has_targets(self) -> bool:
+        return not self.train or any(example.target for example in self.train)
+
+    def classes(self, examples: Sequence[Example]) -> Array:
+        return np.array([self.labels.index(example.label) for example in examples], np.int64)
+
+
+class Method(Model):
+    """The class is the method, and an instance is a model of it."""
+
+    name: ClassVar[str]
+    options_type: ClassVar[type[Options]] = Options
+    needs_labels: ClassVar[bool] = True
+
+    def __init__(self, contents: Contents, runtime: Runtime) -> None:
+        self.contents, self.runtime = contents, runtime
+        self.labels = tuple(contents.manifest["labels"])
+        self.needs_target = contents.manifest["needs_target"]
+        digests = np.frombuffer(contents.files.get(TRAINING_ROWS, b""), "<u8")
+        self.training_rows = frozenset(digests.tolist())
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, training: Training, options: Any, runtime: Runtime) -> Self:
+        """`options` is an instance of `options_type`."""
+
+    @classmethod
+    def manifest(cls, training: Training, options: Options, **more: Any) -> dict[str, Any]:
+        return {
+            "method": cls.name,
+            "labels": list(training.labels),
+            "needs_target": training.has_targets,
+            "options": options.model_dump(mode="json"),
+            **more,
+        }
+
+    def describe(self) -> dict[str, Any]:
+        manifest = self.contents.sealed()
+        return {
+            k: manifest[k]
+            for k in ("method", "labels", "options", "backbone", "sha256")
+            if k in manifest
+        }
+
+    def save(self, path: str | PathLike[str]) -> None:
+        model_folder.write(Path(path), self.contents, card(self.contents.manifest))
+
+    def answers_from(self, logits: Array) -> Answers:
+        """Probabilities at the temperature that calibration found, if there was any."""
+        scaled = logits / self.contents.manifest.get("temperature", 1.0)
+        weights = np.exp(scaled - scaled.max(1, keepdims=True))
+        return Answers.from_probabilities(weights / weights.sum(1, keepdims=True), self.name)
+
+    def __repr__(self) -> str:
+        return f"<stancekit model {self.name}: {', '.join(self.labels)}>"
