@@ -1,0 +1,40 @@
+"""Tell who is for and against something in any pile of posts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from stancekit.core.errors import InputError, StancekitError
+from stancekit.core.version import __version__
+
+if TYPE_CHECKING:
+    from stancekit.api import evaluate, inspect, load, predict, predict_to, read
+    from stancekit.core.model import Model
+    from stancekit.core.post import Example, Post, Target
+
+__all__ = [
+    "Example",
+    "InputError",
+    "Model",
+    "Post",
+    "StancekitError",
+    "Target",
+    "__version__",
+    "evaluate",
+    "inspect",
+    "load",
+    "predict",
+    "predict_to",
+    "read",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Names load on first use, so that importing the package and --help stay quick."""
+    if name not in __all__:
+        raise AttributeError(f"module 'stancekit' has no attribute '{name}'")
+    module = "api" if name.islower() else "core.model" if name == "Model" else "core.post"
+    return getattr(import_module(f"stancekit.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

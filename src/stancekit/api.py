@@ -1,0 +1,204 @@
+"""The public functions. The command line calls these and holds no logic of its own."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+import numpy as np
+import pyarrow as pa
+
+from stancekit import methods
+from stancekit.core.errors import InputError, listing
+from stancekit.core.model import Model
+from stancekit.core.progress import Progress, silent
+from stancekit.core.runtime import Runtime
+from stancekit.io import corpus as corpora
+from stancekit.io import findings, frames, store, writers
+from stancekit.io.codebook import Targets, resolve_targets
+from stancekit.io.corpus import Corpus
+from stancekit.io.options import ReadOptions
+from stancekit.jobs import output as outputs
+from stancekit.jobs.answering import Job, require_targets
+from stancekit.jobs.predictions import Layout
+from stancekit.jobs.summary import Summary
+from stancekit.methods.base import Training
+from stancekit.study import evaluation, matching
+from stancekit.study.labelled import read_labelled
+
+PathLike = str | os.PathLike[str]
+
+
+class Settings(TypedDict, total=False):
+    """Keywords that the functions share. Each is the command's option of the same name."""
+
+    text_column: str | None
+    id_column: str | None
+    target_column: str | None
+    label_column: str | None
+    author_column: str | None
+    parent_column: str | None
+    date_column: str | None
+    label_map: Mapping[str, str]
+    date_order: Literal["day-first", "month-first"] | None
+    encoding: str | None
+    sheet: str | None
+
+    method: str | None
+    backbone: str | None
+    #: A method's own options: `--set KEY=VALUE` on the command line.
+    options: Mapping[str, Any]
+    device: str
+    precision: Literal["auto", "fp32", "bf16"]
+    progress: Progress
+
+
+class _Call:
+    """One call's settings, sorted by what they are for."""
+
+    def __init__(self, settings: Settings) -> None:
+        if unknown := set(settings) - set(Settings.__annotations__):
+            raise TypeError(f"Unknown keyword {listing(sorted(unknown))}.")
+        given: dict[str, Any] = {key: value for key, value in settings.items() if value}
+
+        def among(kind: Any) -> Any:
+            return kind(**{f.name: given[f.name] for f in fields(kind) if f.name in given})
+
+        self.reading: ReadOptions = among(ReadOptions)
+        self.runtime: Runtime = among(Runtime)
+        self.progress: Progress = given.get("progress", silent)
+        self.method: str | None = given.get("method")
+        self.options = dict(given.get("options", {}))
+        self.options |= {key: str(given[key]) for key in ("backbone",) if key in given}
+
+    def read(self, data: Any, needs_text: bool = True) -> Corpus:
+        return corpora.read(data, self.reading, self.progress, needs_text)
+
+    def model(self, model: Model | PathLike | None, labels: str | Sequence[str] | None) -> Model:
+        if model is None:
+            method = methods.method_named(self.method or "nli")
+            if method.needs_labels:
+                raise InputError(
+                    f"The method {method.name} learns from labelled posts.\n"
+                    f"Run stancekit train --method {method.name}, then pass its folder to --model."
+                )
+            options = method.options_type.parse(method.name, self.options)
+            model = method.fit(Training(), options, self.runtime)
+        elif self.method or self.options:
+            raise InputError(
+                "A saved model has its method and options already.\n"
+                "Give --model without --method, --backbone and --set."
+            )
+        elif not isinstance(model, Model):
+            model = methods.load(Path(model), self.runtime)
+        if labels:
+            return model.with_labels(labels.split(",") if isinstance(labels, str) else labels)
+        return model
+
+    def job(self, posts: Any, target: Targets, model: Any, labels: Any) -> Job:
+        targets, corpus = resolve_targets(target), self.read(posts)
+        if model is None and not self.method and not targets:
+            # Known before any model is fetched or imported.
+            require_targets(corpus)
+        return Job(self.model(model, labels), corpus, targets, self.progress)
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
+
+
+def read(posts: Any, **settings: Unpack[Settings]) -> Corpus:
+    """Read files, folders, frames or lists once. The result yields Posts, and is an input too."""
+    corpus = _Call(settings).read(posts)
+    _warn(findings.notes_on(corpus))
+    return corpus
+
+
+def inspect(posts: Any, **settings: Unpack[Settings]) -> findings.Inspection:
+    """What the reader finds in an input: formats, columns, counts, and what it had to leave out."""
+    return findings.inspect(_Call(settings).read(posts))
+
+
+def load(path: PathLike | None = None, **settings: Unpack[Settings]) -> Model:
+    """Open a model folder or, with no path, the default model, to use in many calls."""
+    return _Call(settings).model(path, None)
+
+
+def predict(
+    posts: Any,
+    target: Targets = None,
+    *,
+    model: Model | PathLike | None = None,
+    labels: str | Sequence[str] | None = None,
+    pseudonymise: bool = False,
+    **settings: Unpack[Settings],
+) -> Any:
+    """One row for each post and target: a frame of the kind that was given, else an Arrow table.
+
+    `target` is a phrase, a claim, a question, a Target or a codebook's path, or a list of those.
+    Without it, each post's target comes from the input's target column.
+    """
+    job = _Call(settings).job(posts, target, model, labels)
+    layout = Layout(job, pseudonymise)
+    tables = [layout.schema.empty_table()]
+    _warn(outputs.run_into(lambda _, done: tables.extend(done), job, layout).warnings())
+    rows = np.repeat(np.arange(len(job.corpus)), job.per_post)
+    return frames.like(
+        posts, pa.concat_tables(tables), rows, {} if pseudonymise else layout.origins
+    )
+
+
+def predict_to(
+    output: PathLike | outputs.Consumer,
+    posts: Any,
+    target: Targets = None,
+    *,
+    model: Model | PathLike | None = None,
+    labels: str | Sequence[str] | None = None,
+    pseudonymise: bool = False,
+    **settings: Unpack[Settings],
+) -> Summary:
+    """As `predict`, but into a file, in flat memory. After an interruption, the same call goes on.
+
+    `output` may also be a function, which gets the Arrow schema and an iterator of tables.
+    """
+    call = _Call(settings)
+    if callable(output):
+        job = call.job(posts, target, model, labels)
+        return outputs.run_into(output, job, Layout(job, pseudonymise))
+    path = Path(output)
+    writers.writer_for(path)
+    store.check_destination(path)
+    with store.Workspace(path) as workspace:
+        corpus = call.read(posts)
+        for written in (path, outputs.sidecar_of(path)):
+            store.check_destination(written, corpus.paths)
+        return outputs.run_to_file(call.job(corpus, target, model, labels), workspace, pseudonymise)
+
+
+def evaluate(
+    gold: Any,
+    predictions: Any = None,
+    *,
+    model: Model | PathLike | None = None,
+    target: Targets = None,
+    labels: str | Sequence[str] | None = None,
+    **settings: Unpack[Settings],
+) -> evaluation.Evaluation:
+    """Score predictions, or else a model (the default if none is given), against gold labels."""
+    call = _Call(settings)
+    labelled = read_labelled(call.read(gold, predictions is None), resolve_targets(target))
+    if predictions is None:
+        return evaluation.evaluate_model(labelled, call.model(model, labels), call.progress)
+    if model is not None or labels or call.method or call.options:
+        raise InputError(
+            "Predictions are scored as they are.\n"
+            "Give --predictions without --model, --method, --backbone, --set and --labels."
+        )
+    options = ReadOptions(label_map=call.reading.label_map)
+    predicted = corpora.read(predictions, options, call.progress, needs_text=False)
+    labelled.notes += filter(None, [predicted.unreadable_note()])
+    return evaluation.evaluate_predictions(labelled, matching.read_predictions(predicted))

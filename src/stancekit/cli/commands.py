@@ -1,0 +1,119 @@
+"""The commands. Each imports the library only when it runs, so that --help is quick."""
+
+import json
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+import stancekit
+from stancekit.cli import options
+from stancekit.cli.display import print_predictions, say, show, showing_progress
+from stancekit.cli.options import METHOD, MODEL, READER, sharing
+from stancekit.core.errors import InputError
+
+
+def _print(result: Any, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2))
+    else:
+        show(result)
+
+
+@sharing(METHOD, MODEL, READER)
+def predict(
+    inputs: options.Inputs,
+    target: options.Targets = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .tsv, .jsonl, .parquet or .xlsx file. With it, a stopped run resumes.",
+        ),
+    ] = None,
+    model: options.ModelFolder = None,
+    labels: options.Labels = None,
+    pseudonymise: Annotated[
+        bool, Option("--pseudonymise", help="Replace authors and mentions by keyed hashes.")
+    ] = False,
+    **settings: Any,
+) -> None:
+    """Give each post a stance towards each target."""
+    from stancekit.io.writers import WRITERS
+
+    piped = partial(WRITERS[".csv"], sys.stdout.buffer)
+    with showing_progress() as progress:
+        summary = stancekit.predict_to(
+            output or (print_predictions if sys.stdout.isatty() else piped),
+            inputs,
+            target,
+            model=model,
+            labels=labels,
+            pseudonymise=pseudonymise,
+            progress=progress,
+            **settings,
+        )
+    say(summary)
+    if output:
+        say(
+            f"Wrote {output}."
+            + " The same command tries the failed rows again." * bool(summary.failed)
+        )
+    if summary.failed or summary.unreadable:
+        raise Exit(1)
+
+
+@sharing(READER)
+def inspect(
+    inputs: options.Inputs,
+    jsonl: Annotated[bool, Option("--jsonl", help="Print the posts as JSON Lines.")] = False,
+    as_json: options.Json = False,
+    **settings: Any,
+) -> None:
+    """Show what is read from an input, and what is skipped."""
+    from stancekit.io import cells, findings
+
+    with showing_progress() as progress:
+        corpus = stancekit.read(inputs, progress=progress, **settings)
+        found = stancekit.inspect(corpus)
+    if jsonl and not found.refusals:
+        for record in findings.post_records(corpus):
+            sys.stdout.buffer.write(f"{cells.to_json(record)}\n".encode())
+        say(found)
+    elif not jsonl:
+        _print(found, as_json)
+    if found.refusals:
+        raise InputError("\n".join(found.refusals))
+
+
+@sharing(METHOD, MODEL, READER)
+def evaluate(
+    gold: Annotated[list[Path], Argument(metavar="GOLD...", help="Posts with their true labels.")],
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="What predict wrote. Without it, a model is run.")
+    ] = None,
+    model: options.ModelFolder = None,
+    target: options.Targets = None,
+    labels: options.Labels = None,
+    as_json: options.Json = False,
+    **settings: Any,
+) -> None:
+    """Score predictions, or a model, against gold labels."""
+    with showing_progress() as progress:
+        result = stancekit.evaluate(
+            gold,
+            predictions,
+            model=model,
+            target=target,
+            labels=labels,
+            progress=progress,
+            **settings,
+        )
+    _print(result, as_json)
+
+
+COMMANDS = (predict, inspect, evaluate)

@@ -1,0 +1,67 @@
+"""The stancekit command, and the place where errors become messages and exit statuses."""
+
+import errno
+import io
+import sys
+import warnings
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from stancekit.cli.commands import COMMANDS
+from stancekit.cli.display import say
+from stancekit.cli.process import tune
+from stancekit.core.errors import StancekitError
+from stancekit.core.version import __version__
+
+app = Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"stancekit {__version__}")
+        raise Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tell who is for and against something in any pile of posts.
+
+    \b
+    stancekit predict posts.csv -t "nuclear power" -o out.csv
+    """
+    tune()
+
+
+def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    # The library's own warnings repeat what the commands print.
+    warnings.simplefilter("ignore")
+    try:
+        app(prog_name="stancekit")
+    except StancekitError as error:
+        say(error)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        advice = "Free some space, then run the same command: it goes on where it stopped."
+        say(f"The disk is full.\n{advice}" if full else error)
+        sys.exit(1)
+    except SystemExit as error:
+        if error.code != 130:
+            raise
+        say("Stopped. If it had -o, the same command goes on from where it was.")
+        sys.exit(1)

@@ -1,0 +1,105 @@
+"""Options that several commands share, each defined once."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from stancekit.core.errors import InputError
+
+
+def _text(description: str, metavar: str, *names: str) -> Any:
+    return Annotated[str | None, Option(*names, help=description, metavar=metavar)]
+
+
+def _pairs(description: str, metavar: str, name: str) -> Any:
+    return Annotated[list[str] | None, Option(name, help=description, metavar=metavar)]
+
+
+Inputs = Annotated[
+    list[Path], Argument(metavar="INPUT...", help="Files or folders of posts. - is standard input.")
+]
+Targets = Annotated[
+    list[str] | None,
+    Option(
+        "--target",
+        "-t",
+        metavar="TARGET",
+        help="A phrase, a claim, a yes-or-no question or a TOML codebook. Repeat it for several. "
+        "Without it, the input's target column is used.",
+    ),
+]
+ModelFolder = Annotated[
+    Path | None, Option("--model", metavar="DIR", help="A folder that stancekit train wrote.")
+]
+Labels = Annotated[
+    str | None, Option(metavar="A,B", help="Choose among these labels only, such as favor,against.")
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+METHOD = {"method": _text("The method to use.", "NAME")}
+MODEL = {
+    "backbone": _text("The pretrained model: a Hub id, ID@REVISION or a folder.", "ID"),
+    "options": _pairs(
+        "One of the method's own options. Repeat it for several.", "KEY=VALUE", "--set"
+    ),
+    "device": _text("auto (the default), cpu, cuda, cuda:N or mps.", "DEVICE"),
+    "precision": Annotated[
+        Literal["auto", "fp32", "bf16"] | None, Option(help="auto takes bf16 where it is fast.")
+    ],
+}
+READER = {
+    "text_column": _text("The column with the posts.", "NAME"),
+    "id_column": _text("The column with their ids.", "NAME"),
+    "target_column": _text("The column with their targets.", "NAME"),
+    "label_column": _text("The column with their gold labels.", "NAME"),
+    "author_column": _text("The column with their authors.", "NAME"),
+    "parent_column": _text("The column with the ids that they reply to.", "NAME"),
+    "date_column": _text("The column with their times.", "NAME"),
+    "label_map": _pairs(
+        "What labels stand for, such as 0=against,1=favor.", "A=B,...", "--label-map"
+    ),
+    "date_order": Annotated[
+        Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2024.")
+    ],
+    "encoding": _text("The text's encoding, such as cp1250.", "NAME"),
+    "sheet": _text("The sheet of a workbook to read.", "NAME"),
+}
+
+
+def key_values(items: Iterable[str], option: str) -> dict[str, str]:
+    pairs = [
+        item.rpartition("=") if option == "--label-map" else item.partition("=") for item in items
+    ]
+    if wrong := ["".join(pair) for pair in pairs if not (pair[0].strip() and pair[1])]:
+        raise InputError(f'{option} was given "{wrong[0]}". Write it as KEY=VALUE.')
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def sharing(*groups: dict[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the options of these groups, which reach it as `**settings`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_shared(**given: Any) -> None:
+            if items := given.get("label_map"):
+                given["label_map"] = key_values(",".join(items).split(","), "--label-map")
+            if items := given.get("options"):
+                given["options"] = key_values(items, "--set")
+            command(**given)
+
+        kind = inspect.Parameter.KEYWORD_ONLY
+        own = list(inspect.signature(command).parameters.values())[:-1]
+        shared = [
+            inspect.Parameter(name, kind, default=None, annotation=annotation)
+            for group in groups
+            for name, annotation in group.items()
+        ]
+        with_shared.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        with_shared.__annotations__ = {p.name: p.annotation for p in (*own, *shared)}
+        return with_shared
+
+    return decorate

@@ -1,0 +1,1 @@
+"""Work that joins models, data and statistics."""

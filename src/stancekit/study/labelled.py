@@ -1,0 +1,93 @@
+"""Labelled examples from a corpus, and the digest by which equal content is recognised."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stancekit.core.errors import InputError, counted, listing
+from stancekit.core.labels import AGAINST, FAVOR, STANCES, ordered
+from stancekit.core.post import Example, Target
+from stancekit.io.corpus import Corpus
+from stancekit.io.findings import notes_on
+from stancekit.jobs.answering import examples_of
+from stancekit.text.normalise import for_comparing
+
+_ANCESTORS = 50
+
+
+@dataclass
+class Labelled:
+    """Every row of the corpus has an example in `everything`, and `examples` have labels."""
+
+    corpus: Corpus
+    everything: list[Example]
+    examples: list[Example]
+    labels: tuple[str, ...]
+    notes: list[str]
+
+
+def _attach(examples: list[Example], targets: Sequence[Target], corpus: Corpus) -> None:
+    """A codebook describes the targets that the file names. One target fills in for no column."""
+    if not corpus.has("target"):
+        if len(targets) > 1:
+            raise InputError(
+                f"{corpus.name} has no target column, so its labels can be about one target only.\n"
+                "Give -t once, or name the column with --target-column."
+            )
+        for example in examples:
+            example.target = targets[0]
+        return
+    by_name = {name.casefold(): t for t in targets for name in (*t.aliases, t.name)}
+    if unknown := {e.target_name for e in examples if e.target_name.casefold() not in by_name} - {
+        ""
+    }:
+        raise InputError(
+            f"{corpus.name} has labels for {listing(sorted(unknown), 5)}, which -t does not name.\n"
+            "Leave -t out, or give a codebook with these as names or aliases."
+        )
+    for example in examples:
+        example.target = by_name.get(example.target_name.casefold())
+
+
+def read_labelled(corpus: Corpus, targets: Sequence[Target] = ()) -> Labelled:
+    corpus.require("label")
+    everything: list[Example] = []
+    for block in corpus.blocks():
+        examples = examples_of(block, (), from_column=True)
+        for example, label in zip(examples, block.labels(), strict=True):
+            example.label = label
+            example.thread = corpus.threads.ancestors(example.post, _ANCESTORS)
+        everything += examples
+    if targets:
+        _attach(everything, targets, corpus)
+    examples = [example for example in everything if example.label]
+    if not examples:
+        raise InputError(
+            f"No row of {corpus.name} has a label.\nName their column with --label-column."
+        )
+    notes = notes_on(corpus)
+    if unlabelled := len(everything) - len(examples):
+        notes.append(f"Left out {counted(unlabelled, 'row')} with no label.")
+    labels = ordered(example.label for example in examples if example.label)
+    return Labelled(corpus, everything, examples, labels, notes)
+
+
+def check_known(examples: Sequence[Example], known: Sequence[str], name: str) -> None:
+    unknown = Counter(example.label for example in examples if example.label not in known)
+    if unknown:
+        found = listing(f'"{label}" ({counted(n, "row")})' for label, n in unknown.most_common())
+        raise InputError(
+            f"{name} has the label {found}, and the known labels are {listing(known)}.\n"
+            f'Mend or map it, as in --label-map "{next(iter(unknown))}={known[-1]}".'
+        )
+
+
+def are_stances(labels: Sequence[str]) -> bool:
+    return {FAVOR, AGAINST} <= set(labels) <= set(STANCES)
+
+
+def content_digest(example: Example) -> int:
+    """Equal for examples with the same text and thread, whatever their ids, case or target."""
+    texts = (for_comparing(post.text) for post in (example.post, *example.thread))
+    return int.from_bytes(hashlib.blake2b("\0".join(texts).encode(), digest_size=8).digest())

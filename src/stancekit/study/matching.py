@@ -1,0 +1,119 @@
+"""Read a table of predictions back, and find the prediction for each gold row."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stancekit.core.answers import OK, Answers
+from stancekit.core.errors import InputError, listing
+from stancekit.core.labels import map_labels, ordered
+from stancekit.core.post import Example
+from stancekit.io.corpus import Corpus
+from stancekit.io.pseudonyms import without_mentions
+from stancekit.jobs.answering import examples_of
+from stancekit.study.labelled import Labelled
+
+
+@dataclass
+class Predictions:
+    corpus: Corpus
+    examples: list[Example]
+    labels: tuple[str, ...]
+    answers: Answers
+
+
+def _numbers(corpus: Corpus, name: str) -> list[float]:
+    try:
+        return [float(cell.replace(",", ".")) if cell else np.nan for cell in corpus.values(name)]
+    except ValueError as error:
+        raise InputError(f'The column "{name}" of {corpus.name} holds text ({error}).') from error
+
+
+def read_predictions(corpus: Corpus) -> Predictions:
+    names = [name for part in corpus.filled_parts for name in part.types]
+    if not all(part.columns.named("predicted_stance") for part in corpus.filled_parts):
+        raise InputError(
+            f"{corpus.name} has no column predicted_stance. Its columns are: {listing(names)}.\n"
+            "Pass a file that stancekit predict wrote."
+        )
+    cells = [cell or "" for cell in corpus.values("predicted_stance")]
+    where = f'The column "predicted_stance" of {corpus.name}'
+    label_of = map_labels(set(cells), corpus.options.label_map, where)
+    # The user's own columns, such as p_value, come before ours.
+    ours = names[names.index("predicted_stance") :] if "predicted_stance" in names else []
+    scored = [name[2:] for name in dict.fromkeys(ours) if name.startswith("p_")]
+    labels = ordered([*scored, *filter(None, label_of.values())])
+    answers = Answers.blank(len(cells), len(labels))
+    answers.status[:] = [status or OK for status in corpus.values("status")]
+    place_of = {cell: labels.index(label) if label else -1 for cell, label in label_of.items()}
+    answers.chosen[:] = [place_of[cell] for cell in cells]
+    if scored:
+        answers.probabilities[:] = 0
+    for label in scored:
+        answers.probabilities[:, labels.index(label)] = _numbers(corpus, f"p_{label}")
+    answers.fail((answers.chosen < 0) & (answers.status == OK), "no stance")
+    answers.chosen[unanswered := answers.status != OK] = -1
+    answers.probabilities[unanswered] = np.nan
+    examples = [e for block in corpus.blocks() for e in examples_of(block, (), from_column=True)]
+    return Predictions(corpus, examples, labels, answers)
+
+
+def _texts_agree(gold: Example, predicted: Example) -> bool:
+    texts = gold.post.text, predicted.post.text
+    if texts[0] == texts[1] or not all(texts):
+        return True
+    return without_mentions(texts[0]).split() == without_mentions(texts[1]).split()
+
+
+def _target(example: Example) -> str:
+    return example.target_name.casefold()
+
+
+def _by_id(gold: Labelled, predicted: Sequence[Example]) -> list[int] | str:
+    with_target = any(e.target for e in gold.examples) and any(e.target for e in predicted)
+
+    def key(example: Example) -> tuple[str, str]:
+        return example.post.id.strip(), _target(example) if with_target else ""
+
+    place_of = {key(example): place for place, example in enumerate(predicted)}
+    gold_count, count = Counter(map(key, gold.examples)), Counter(map(key, predicted))
+    for example in gold.examples:
+        name = f'the id "{listing([example.post.id])}"'
+        name += f' with the target "{listing([example.target_name])}"' if with_target else ""
+        if gold_count[key(example)] > 1 or count[key(example)] > 1:
+            return f"{name} occurs more than once"
+        if key(example) not in place_of:
+            return f"there is no prediction for {name}"
+        if not _texts_agree(example, predicted[place_of[key(example)]]):
+            return f"the texts differ for {name}"
+    return [place_of[key(example)] for example in gold.examples]
+
+
+def _by_position(gold: Labelled, predictions: Predictions) -> list[int] | str:
+    predicted = predictions.examples
+    if len(gold.everything) != len(predicted):
+        return f"they have {len(gold.everything):,} and {len(predicted):,} rows"
+    has_texts = gold.corpus.has("text") and predictions.corpus.has("text")
+    for number, (ours, theirs) in enumerate(zip(gold.everything, predicted, strict=True), 1):
+        if ours.target and theirs.target and _target(ours) != _target(theirs):
+            return f"the targets differ in row {number:,}"
+        if not (_texts_agree(ours, theirs) if has_texts else ours.post.id == theirs.post.id):
+            return f"the {'texts' if has_texts else 'ids'} differ in row {number:,}"
+    return [example.post.row for example in gold.examples]
+
+
+def match(gold: Labelled, predictions: Predictions) -> Answers:
+    """The answers in the order of the gold examples."""
+    can_check = gold.corpus.has("id") or gold.corpus.has("text")
+    if not can_check:
+        gold.corpus.require("id")
+    if not isinstance(by_id := _by_id(gold, predictions.examples), str):
+        return predictions.answers.take(by_id)
+    if not isinstance(by_position := _by_position(gold, predictions), str):
+        return predictions.answers.take(by_position)
+    raise InputError(
+        f"{gold.corpus.name} cannot be matched with {predictions.corpus.name}. By id: {by_id}. "
+        f"By position: {by_position}.\nRun predict on the gold file, or leave out --predictions."
+    )
