@@ -21,19 +21,21 @@ from stancekit.core.labels import STANCES
 from stancekit.core.post import Example, Post, Target
 from stancekit.core.runtime import Runtime
 from stancekit.io.model_folder import Contents
-from stancekit.methods.base import Training
-from stancekit.methods.encoded import WEIGHTS, pairs_of
+from stancekit.methods.base import WEIGHTS, Training
+from stancekit.methods.encoded import pairs_of
 from stancekit.methods.nli import SHIPPED, Nli, NliOptions
 from stancekit.nn import device, loading, loop
 from stancekit.nn.backbone import ENGLISH, Backbone
 from stancekit.nn.batching import Batch
 from stancekit.nn.classifier import add_adapters, trained_changes
 
-# Longer training wears down what the backbone knows, and the mean of two short runs does better.
+# Longer training wears down what the backbone knows, and a blend of two short runs does better.
 SCHEDULES = [
     loop.Schedule(epochs=1, rate=3e-4, batch_size=24, seed=0),
     loop.Schedule(epochs=1, rate=6e-4, batch_size=24, seed=1),
 ]
+# Chosen on dev data. Shares that add up to less than 1 keep the result nearer the backbone.
+SHARES, FAVOR_BIAS = (0.6, 0.2), 0.3
 FROZEN_LAYERS, RANK, MOST_TOKENS = 2, 8, 256
 SOURCES = {
     "covid19": "COVID-19-Stance, Glandt et al. 2021. No licence stated.",
@@ -51,7 +53,7 @@ def notes(counts: Counter[str]) -> list[str]:
         "This is stancekit's default for English, so it needs no `--model`. It is a low-rank "
         "adapter and a three-way head, rebuilt by `scripts/build_adapter.py`.",
         "## Data",
-        "It is the mean of two runs, each on its own sample of these training splits. The "
+        "It is a blend of two runs, each on its own sample of these training splits. The "
         "counts add both. The labels are the work of each set's authors and annotators.",
         f"| Set | Rows | Source and licence |\n|---|---|---|\n{table}",
         "Some targets were replaced by model-written related or opposite ones, with the label "
@@ -88,16 +90,19 @@ def train(backbone: Backbone, rows: list[Row], schedule: loop.Schedule) -> dict[
     return trained_changes(network, {})
 
 
-def mean_of(runs: list[dict[str, torch.Tensor]]) -> dict[str, torch.Tensor]:
-    """Adapters side by side add their products, so each is scaled down."""
-    mean = {}
+def blend(runs: list[dict[str, torch.Tensor]]) -> dict[str, torch.Tensor]:
+    """Adapters side by side add their products. The heads are averaged."""
+    blended = {}
     for name in runs[0]:
         tensors = [run[name] for run in runs]
         if name.endswith(".up"):
-            mean[name] = torch.cat(tensors, dim=1) / len(runs)
+            blended[name] = torch.cat([s * t for s, t in zip(SHARES, tensors, strict=True)], dim=1)
+        elif name.endswith(".down"):
+            blended[name] = torch.cat(tensors)
         else:
-            mean[name] = torch.cat(tensors) if name.endswith(".down") else sum(tensors) / len(runs)
-    return mean
+            blended[name] = sum(tensors) / len(runs)
+    blended["head.bias"][0] += FAVOR_BIAS
+    return blended
 
 
 def main() -> None:
@@ -112,7 +117,7 @@ def main() -> None:
         rows = training_rows(arguments.data, schedule.seed)
         counts.update(row.source for row in rows)
         runs.append(train(backbone, rows, schedule))
-    weights = save({name: tensor.half() for name, tensor in mean_of(runs).items()})
+    weights = save({name: tensor.half() for name, tensor in blend(runs).items()})
     facts = {"backbone": asdict(backbone), "notes": notes(counts)}
     contents = Contents(Nli.manifest(Training(), NliOptions(), **facts), {WEIGHTS: weights})
     arguments.output.parent.mkdir(exist_ok=True)
