@@ -9,7 +9,8 @@ from support import WORDS
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
-NLI_LABELS = {0: "contradiction", 1: "neutral", 2: "ENTAILMENT"}
+NLI_IDS = {"contradiction": 0, "neutral": 1, "ENTAILMENT": 2}
+NLI_LABELS = {"label2id": NLI_IDS, "id2label": {id: name for name, id in NLI_IDS.items()}}
 SIZES = {
     "hidden_size": 32,
     "num_hidden_layers": 3,
@@ -67,7 +68,7 @@ def tiny_deberta(tmp_path_factory):
         norm_rel_ebd="layer_norm",
         pos_att_type=["p2c", "c2p"],
         initializer_range=0.15,
-        id2label=NLI_LABELS,
+        **NLI_LABELS,
     )
     return save_tiny(tmp_path_factory.mktemp("deberta"), DebertaV2ForSequenceClassification, config)
 
@@ -76,9 +77,7 @@ def tiny_deberta(tmp_path_factory):
 def tiny_bert_nli(tmp_path_factory):
     from transformers import BertConfig, BertForSequenceClassification
 
-    config = BertConfig(
-        **SIZES, max_position_embeddings=96, initializer_range=0.15, id2label=NLI_LABELS
-    )
+    config = BertConfig(**SIZES, max_position_embeddings=96, initializer_range=0.15, **NLI_LABELS)
     return save_tiny(tmp_path_factory.mktemp("bert-nli"), BertForSequenceClassification, config)
 
 

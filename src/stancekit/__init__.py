@@ -7,7 +7,7 @@ from stancekit.core.errors import InputError, StancekitError
 from stancekit.core.version import __version__
 
 if TYPE_CHECKING:
-    from stancekit.api import evaluate, inspect, load, predict, predict_to, read
+    from stancekit.api import compare, evaluate, inspect, load, predict, predict_to, read, train
     from stancekit.core.model import Model
     from stancekit.core.post import Example, Post, Target
 
@@ -19,12 +19,14 @@ __all__ = [
     "StancekitError",
     "Target",
     "__version__",
+    "compare",
     "evaluate",
     "inspect",
     "load",
     "predict",
     "predict_to",
     "read",
+    "train",
 ]
 
 

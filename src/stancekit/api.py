@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
@@ -16,7 +17,7 @@ from stancekit.core.model import Model
 from stancekit.core.progress import Progress, silent
 from stancekit.core.runtime import Runtime
 from stancekit.io import corpus as corpora
-from stancekit.io import findings, frames, store, writers
+from stancekit.io import findings, frames, model_folder, sidecar, store, writers
 from stancekit.io.codebook import Targets, resolve_targets
 from stancekit.io.corpus import Corpus
 from stancekit.io.options import ReadOptions
@@ -24,9 +25,11 @@ from stancekit.jobs import output as outputs
 from stancekit.jobs.answering import Job, require_targets
 from stancekit.jobs.predictions import Layout
 from stancekit.jobs.summary import Summary
-from stancekit.methods.base import Training
-from stancekit.study import evaluation, matching
+from stancekit.methods.base import Method, Training
+from stancekit.study import comparison, comparison_table, evaluation, matching, training
 from stancekit.study.labelled import read_labelled
+from stancekit.study.protocols import Protocol
+from stancekit.study.rows import Rows
 
 PathLike = str | os.PathLike[str]
 
@@ -78,14 +81,13 @@ class _Call:
 
     def model(self, model: Model | PathLike | None, labels: str | Sequence[str] | None) -> Model:
         if model is None:
-            method = methods.method_named(self.method or "nli")
-            if method.needs_labels:
+            recipe = methods.recipe(self.method or "nli", self.options)
+            if recipe.method.needs_labels:
                 raise InputError(
-                    f"The method {method.name} learns from labelled posts.\n"
-                    f"Run stancekit train --method {method.name}, then pass its folder to --model."
+                    f"The method {recipe.name} learns from labelled posts.\n"
+                    f"Run stancekit train --method {recipe.name}, then pass its folder to --model."
                 )
-            options = method.options_type.parse(method.name, self.options)
-            model = method.fit(Training(), options, self.runtime)
+            model = recipe.fit(Training(), self.runtime)
         elif self.method or self.options:
             raise InputError(
                 "A saved model has its method and options already.\n"
@@ -96,6 +98,12 @@ class _Call:
         if labels:
             return model.with_labels(labels.split(",") if isinstance(labels, str) else labels)
         return model
+
+    def rows(self, data: Any, target: Targets, notes: list[str]) -> Rows:
+        labelled = read_labelled(self.read(data), resolve_targets(target))
+        rows = Rows.of(labelled)
+        notes += labelled.notes
+        return rows
 
     def job(self, posts: Any, target: Targets, model: Any, labels: Any) -> Job:
         targets, corpus = resolve_targets(target), self.read(posts)
@@ -174,7 +182,7 @@ def predict_to(
     store.check_destination(path)
     with store.Workspace(path) as workspace:
         corpus = call.read(posts)
-        for written in (path, outputs.sidecar_of(path)):
+        for written in (path, sidecar.beside(path)):
             store.check_destination(written, corpus.paths)
         return outputs.run_to_file(call.job(corpus, target, model, labels), workspace, pseudonymise)
 
@@ -202,3 +210,81 @@ def evaluate(
     predicted = corpora.read(predictions, options, call.progress, needs_text=False)
     labelled.notes += filter(None, [predicted.unreadable_note()])
     return evaluation.evaluate_predictions(labelled, matching.read_predictions(predicted))
+
+
+def train(
+    data: Any,
+    *,
+    dev: Any = None,
+    target: Targets = None,
+    split_by: str | None = None,
+    seed: int = 0,
+    model: Model | PathLike | None = None,
+    output: PathLike | None = None,
+    zero_shot: bool = True,
+    **settings: Unpack[Settings],
+) -> Method:
+    """Learn from labelled posts, by `finetune` unless another method is named.
+
+    With `output`, the model is saved there, and an interrupted call goes on where it stopped.
+    `model` is a saved one to go on from. Printing the result shows its scores on the dev rows.
+    """
+    call, notes = _Call(settings), list[str]()
+    rows = call.rows(data, target, notes)
+    dev_rows = None if dev is None else call.rows(dev, target, notes)
+    if output:
+        inputs = rows.corpus.paths + (dev_rows.corpus.paths if dev_rows else [])
+        model_folder.check_destination(Path(output), inputs)
+    recipe = methods.recipe(call.method or "finetune", call.options)
+    start = (
+        methods.load(Path(model), call.runtime) if isinstance(model, str | os.PathLike) else model
+    )
+    with store.Workspace(Path(output)) if output else nullcontext() as workspace:
+        trainer = training.Trainer(call.runtime, call.progress, split_by, workspace)
+        trained = training.train(trainer, recipe, rows, dev_rows, seed, start, zero_shot, notes)
+        if workspace:
+            trained.save(workspace.output)
+            workspace.finish()
+    return trained
+
+
+def compare(
+    data: Any,
+    methods: Sequence[str] = (),
+    *,
+    models: Sequence[PathLike] = (),
+    test: Any = None,
+    dev: Any = None,
+    target: Targets = None,
+    hold_out_by: str | None = None,
+    pairs: Sequence[str] | None = None,
+    folds: int | None = None,
+    split_by: str | None = None,
+    seeds: int = 1,
+    train_rows: int | None = None,
+    per_target: int | None = None,
+    metric: str = "macro_f1",
+    output: PathLike | None = None,
+    **settings: Unpack[Settings],
+) -> comparison_table.Comparison:
+    """Train and test methods on the same rows. An interrupted call goes on where it stopped.
+
+    Each method is a name, or "name:key=value,key=value". `output` ends in .json, .md or .txt.
+    """
+    call, notes = _Call(settings), list[str]()
+    rows = call.rows(data, target, notes)
+    test_rows, dev_rows = (None if d is None else call.rows(d, target, notes) for d in (test, dev))
+    if output:
+        inputs = [
+            path for each in (rows, test_rows, dev_rows) if each for path in each.corpus.paths
+        ]
+        comparison_table.check_destination(Path(output), inputs)
+    contenders = comparison.contenders(methods, models, call.options, call.runtime)
+    protocol = Protocol(hold_out_by, pairs or (), folds, split_by, seeds, train_rows, per_target)
+    result = comparison.compare(
+        contenders, protocol, rows, test_rows, dev_rows, metric, call.runtime, call.progress
+    )
+    result.notes += notes
+    if output:
+        result.save(output)
+    return result

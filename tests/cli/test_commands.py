@@ -32,7 +32,7 @@ def test_predict_then_evaluate(command, tmp_path, tiny_deberta):
         "favor,against",
     )
     assert (done.returncode, done.stdout) == (0, "")
-    assert "trams" in done.stderr and "%" in done.stderr
+    assert "parks" in done.stderr and "%" in done.stderr
     assert "p_neutral" not in read_csv(tmp_path / "out.csv")[0]
     scored = command("evaluate", "posts.csv", "--predictions", "out.csv", "--json")
     assert json.loads(scored.stdout)["rows"] == 6

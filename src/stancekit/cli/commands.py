@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 import stancekit
 from stancekit.cli import options
 from stancekit.cli.display import print_predictions, say, show, showing_progress
-from stancekit.cli.options import METHOD, MODEL, READER, sharing
+from stancekit.cli.options import COMPARISON, METHOD, MODEL, READER, sharing
 from stancekit.core.errors import InputError
 
 
@@ -116,4 +116,80 @@ def evaluate(
     _print(result, as_json)
 
 
-COMMANDS = (predict, inspect, evaluate)
+@sharing(METHOD, MODEL, READER)
+def train(
+    inputs: Annotated[list[Path], Argument(metavar="TRAIN...", help="Posts with their labels.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="The model folder to write.")
+    ],
+    target: options.Targets = None,
+    dev: options.Dev = None,
+    split_by: options.SplitBy = None,
+    seed: Annotated[
+        int, Option(min=0, max=2**31, metavar="N", help="Fixes the split and the training.")
+    ] = 0,
+    model: Annotated[
+        Path | None, Option(metavar="DIR", help="A saved model to go on from.")
+    ] = None,
+    zero_shot: Annotated[bool, Option(help="Score the default model on the dev rows too.")] = True,
+    **settings: Any,
+) -> None:
+    """Learn from your own labels. A stopped run resumes."""
+    with showing_progress() as progress:
+        trained = stancekit.train(
+            inputs,
+            output=output,
+            target=target,
+            dev=dev,
+            split_by=split_by,
+            seed=seed,
+            model=model,
+            zero_shot=zero_shot,
+            progress=progress,
+            **settings,
+        )
+    say(f"{trained}\nWrote {output}.")
+
+
+@sharing(COMPARISON, MODEL, READER)
+def compare(
+    inputs: Annotated[list[Path], Argument(metavar="DATA...", help="Posts with their labels.")],
+    method: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME[:KEY=VALUE,...]", help="A method to train. The first is the baseline."
+        ),
+    ] = None,
+    model: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="A saved model to test as it is.")
+    ] = None,
+    target: options.Targets = None,
+    seeds: Annotated[int, Option(metavar="N", help="Train each method this many times.")] = 1,
+    metric: Annotated[str, Option(metavar="NAME", help="The score that is tested.")] = "macro_f1",
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="A .json, .md or .txt file.")
+    ] = None,
+    as_json: options.Json = False,
+    markdown: Annotated[bool, Option("--markdown", help="Print the result as Markdown.")] = False,
+    **settings: Any,
+) -> None:
+    """Train and test methods on the same rows. A stopped run resumes."""
+    with showing_progress() as progress:
+        result = stancekit.compare(
+            inputs,
+            method or (),
+            models=model or (),
+            target=target,
+            seeds=seeds,
+            metric=metric,
+            output=output,
+            progress=progress,
+            **settings,
+        )
+    if output:
+        say(f"{result}\nWrote {output}.")
+    else:
+        _print(result.to_markdown() if markdown and not as_json else result, as_json)
+
+
+COMMANDS = (predict, inspect, evaluate, train, compare)

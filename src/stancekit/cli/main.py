@@ -63,5 +63,5 @@ def run() -> None:
     except SystemExit as error:
         if error.code != 130:
             raise
-        say("Stopped. If it had -o, the same command goes on from where it was.")
+        say("Stopped. The same command goes on from where it was, unless predict had no -o.")
         sys.exit(1)

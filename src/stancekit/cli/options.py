@@ -15,6 +15,10 @@ def _text(description: str, metavar: str, *names: str) -> Any:
     return Annotated[str | None, Option(*names, help=description, metavar=metavar)]
 
 
+def _number(description: str) -> Any:
+    return Annotated[int | None, Option(help=description, metavar="N")]
+
+
 def _pairs(description: str, metavar: str, name: str) -> Any:
     return Annotated[list[str] | None, Option(name, help=description, metavar=metavar)]
 
@@ -40,7 +44,19 @@ Labels = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
-METHOD = {"method": _text("The method to use.", "NAME")}
+Dev = Annotated[
+    Path | None, Option(metavar="FILE", help="Labelled posts for stopping early and calibrating.")
+]
+SplitBy = Annotated[
+    str | None,
+    Option(
+        metavar="FIELD", help="Hold rows out by thread, author, document, target, time or a column."
+    ),
+]
+
+METHOD = {
+    "method": _text("The method, such as nli or tfidf, with any options as NAME:KEY=VALUE.", "NAME")
+}
 MODEL = {
     "backbone": _text("The pretrained model: a Hub id, ID@REVISION or a folder.", "ID"),
     "options": _pairs(
@@ -50,6 +66,18 @@ MODEL = {
     "precision": Annotated[
         Literal["auto", "fp32", "bf16"] | None, Option(help="auto takes bf16 where it is fast.")
     ],
+}
+COMPARISON = {
+    "test": Annotated[Path | None, Option(metavar="FILE", help="Test on these posts.")],
+    "hold_out_by": _text("Test on each value of this field in turn, such as target.", "FIELD"),
+    "pairs": _pairs(
+        "Train on target A and test on target B. Repeat it for several.", "A:B", "--pairs"
+    ),
+    "folds": _number("Cross-validate over this many folds."),
+    "dev": Dev,
+    "split_by": SplitBy,
+    "train_rows": _number("Learn from at most this many labels."),
+    "per_target": _number("Learn from at most this many labels for each target."),
 }
 READER = {
     "text_column": _text("The column with the posts.", "NAME"),

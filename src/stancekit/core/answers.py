@@ -56,7 +56,9 @@ class Answers:
             np.zeros(count, bool),
         )
         # argmax would turn NaN into the first label.
-        answers.fail(~np.isfinite(probabilities).all(1), "the model gave no usable score")
+        answers.fail(
+            np.flatnonzero(~np.isfinite(probabilities).all(1)), "the model gave no usable score"
+        )
         return answers
 
     def __len__(self) -> int:

@@ -55,3 +55,7 @@ def ordered(labels: Iterable[str]) -> tuple[str, ...]:
     """Distinct labels: the stances in their usual order, then any others alphabetically."""
     found = set(labels)
     return (*(label for label in STANCES if label in found), *sorted(found - set(STANCES)))
+
+
+def are_stances(labels: Iterable[str]) -> bool:
+    return {FAVOR, AGAINST} <= set(labels) <= set(STANCES)

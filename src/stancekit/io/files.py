@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from stancekit.core.errors import InputError
-from stancekit.io import cells, exports, limits
+from stancekit.io import cells, exports, limits, sidecar
 from stancekit.io.columns import are_predictions, roles_among
 from stancekit.io.exports.export import dig
 from stancekit.io.formats import delimited, json_values, streams
@@ -22,7 +22,6 @@ from stancekit.io.source import Piece, Record, Source, numbered, pieces_of
 from stancekit.io.spreadsheet import unguarded
 
 STANDARD_INPUT = Path("-")
-SIDECAR_SUFFIX = ".stancekit.json"
 
 _LINES = (".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv", ".tab")
@@ -44,7 +43,7 @@ def _in_folder(folder: Path, ignored: list[Path]) -> Iterator[Path]:
         yield folder / "utterances.jsonl"
         return
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name.endswith((".partial", SIDECAR_SUFFIX)):
+        if path.name.startswith(".") or path.name.endswith((".partial", sidecar.SUFFIX)):
             continue
         if path.is_dir() and not path.is_symlink():
             yield from _in_folder(path, ignored)

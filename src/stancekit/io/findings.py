@@ -39,7 +39,7 @@ def notes_on(corpus: Corpus) -> list[str]:
     if not corpus.options.encoding and (old := {e for e in guessed if not e.startswith("utf")}):
         notes.append(f"Read the text as {listing(sorted(old))}. If that is wrong, give --encoding.")
     if corpus.ignored:
-        notes.append(f"Passed over these files: {listing(corpus.ignored, 5)}.")
+        notes.append(f"Passed over these files: {listing((p.name for p in corpus.ignored), 5)}.")
     return [note for note in notes if note]
 
 

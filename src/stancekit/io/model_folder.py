@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,10 +29,17 @@ def _sealed(manifest: Mapping[str, Any]) -> str:
 
 @dataclass(frozen=True)
 class Contents:
-    """`files` may have names such as members/0/stancekit.json, to hold other models."""
+    """`files` may have names such as members/0/weights.safetensors, to hold other models."""
 
     manifest: dict[str, Any]
     files: dict[str, bytes]
+
+    def inner(self, folder: str, manifest: dict[str, Any]) -> "Contents":
+        """A model that this one holds, with its files in `folder`."""
+        own = (name for name in self.files if name.startswith(f"{folder}/"))
+        return Contents(
+            manifest, {name.removeprefix(f"{folder}/"): self.files[name] for name in own}
+        )
 
     def sealed(self) -> dict[str, Any]:
         digests = {name: _digest(data) for name, data in self.files.items()}
@@ -40,7 +47,7 @@ class Contents:
         return manifest | {"sha256": _sealed(json.loads(json.dumps(manifest)))}
 
 
-def check_destination(folder: Path, inputs: tuple[Path, ...] | list[Path] = ()) -> None:
+def check_destination(folder: Path, inputs: Sequence[Path] = ()) -> None:
     """Only an empty folder, or a model with nothing of the user's in it, may be replaced."""
     store.check_destination(folder, inputs, folder=True)
     if not folder.is_dir():

@@ -1,5 +1,6 @@
 """The one place for atomic writes, locks and checkpoints."""
 
+import copy
 import hashlib
 import json
 import os
@@ -111,7 +112,7 @@ class Shelf:
     """Bytes under keys, in one SQLite file. Each `put` survives a kill, whole or not at all."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._prefix = path, ""
         with _storing(path):
             self._database = sqlite3.connect(path, timeout=60, check_same_thread=False)
             found = self._database.execute("PRAGMA user_version").fetchone()[0]
@@ -120,14 +121,23 @@ class Shelf:
                 self._database.execute("CREATE TABLE IF NOT EXISTS shelf (key TEXT UNIQUE, value)")
                 self._database.execute(f"PRAGMA user_version = {CHECKPOINT_FORMAT}")
 
+    def within(self, name: str) -> "Shelf":
+        """The same file, with keys of its own."""
+        inner = copy.copy(self)
+        inner._prefix = f"{self._prefix}{name}/"
+        return inner
+
     def get(self, key: str) -> bytes | None:
         with _storing(self.path):
-            row = self._database.execute("SELECT value FROM shelf WHERE key = ?", (key,)).fetchone()
+            row = self._database.execute(
+                "SELECT value FROM shelf WHERE key = ?", (self._prefix + key,)
+            ).fetchone()
         return row[0] if row else None
 
     def put(self, items: dict[str, bytes]) -> None:
+        rows = ((self._prefix + key, value) for key, value in items.items())
         with _storing(self.path), self._database:
-            self._database.executemany("REPLACE INTO shelf VALUES (?, ?)", items.items())
+            self._database.executemany("REPLACE INTO shelf VALUES (?, ?)", rows)
 
     def close(self) -> None:
         self._database.close()

@@ -17,6 +17,7 @@ from stancekit.io import cells, spool
 from stancekit.io.corpus import Corpus
 from stancekit.io.part import Block
 from stancekit.io.store import Shelf
+from stancekit.text.content import content_digests
 
 # A model reads no more of a post than about this, and each pair costs a little besides.
 _COSTLY_BYTES, _OVERHEAD = 2_500, 60
@@ -87,7 +88,9 @@ class _Memory:
         return unknown
 
     def keep(self, examples: Sequence[Example], answers: Answers) -> None:
-        new = {self._key(examples[row]): row for row in np.flatnonzero(answers.chosen >= 0)}
+        new = {
+            self._key(examples[row]): row for row in np.flatnonzero(answers.chosen >= 0).tolist()
+        }
         new = {key: row for key, row in new.items() if key not in self._places}
         if len(self._places) + len(new) > _REMEMBERED:
             self._places.clear()
@@ -116,9 +119,9 @@ def _ask(
 def answer_all(model: Model, examples: Sequence[Example], progress: Progress = silent) -> Answers:
     """Answers for examples that are already in memory, such as gold rows."""
     texts = pa.array([example.post.text for example in examples], pa.large_string())
-    rows = np.flatnonzero(~cells.is_blank(texts).to_numpy(zero_copy_only=False))
+    rows: Array = np.flatnonzero(~cells.is_blank(texts).to_numpy(zero_copy_only=False))
     answers = Answers.blank(len(examples), len(model.labels))
-    context = model.prepare([examples[row] for row in rows], progress)
+    context = model.prepare([examples[row] for row in rows.tolist()], progress)
     for start, end in _spans(pc.binary_length(texts).to_numpy()[rows], model.chunk_size):
         progress("Predicting", start, len(rows))
         _ask(model, examples, rows[start:end], answers, context)
@@ -149,6 +152,12 @@ class Job:
             examples = examples_of(block, self.targets, self.from_column)
             asked = np.flatnonzero(~np.repeat(block.empty, self.per_post))
             yield from (examples[n] for n in asked if examples[n].target or not self.from_column)
+
+    def seen_in_training(self, chunk: Chunk) -> Array:
+        """The places in a chunk whose posts the model learned from."""
+        if not (known := self.model.training_rows):
+            return np.zeros(0, int)
+        return np.flatnonzero([d in known for d in content_digests(chunk.examples).tolist()])
 
     def run(self, shelf: Shelf | None = None) -> Iterator[Chunk]:
         """Yield the chunks in order. Those on `shelf` are reused, apart from their failed rows."""

@@ -3,27 +3,18 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from stancekit.core.version import __version__
-from stancekit.io import store, writers
-from stancekit.io.files import SIDECAR_SUFFIX
+from stancekit.io import sidecar, store, writers
 from stancekit.io.findings import notes_on
 from stancekit.jobs.answering import Job
 from stancekit.jobs.predictions import Layout
 from stancekit.jobs.summary import Summary
 
-SIDECAR_FORMAT = 1
-
 Consumer = Callable[[pa.Schema, Iterable[pa.Table]], None]
-
-
-def sidecar_of(output: Path) -> Path:
-    return output.with_name(output.name + SIDECAR_SUFFIX)
 
 
 def run_into(
@@ -35,6 +26,7 @@ def run_into(
 
     def tables() -> Iterator[pa.Table]:
         for chunk in job.run(shelf):
+            summary.rows_seen_in_training += (summary.rows + job.seen_in_training(chunk)).tolist()
             summary.add(chunk)
             yield layout.table(chunk)
 
@@ -62,22 +54,20 @@ def run_to_file(job: Job, workspace: store.Workspace, pseudonymise: bool) -> Sum
     unnamed = [source | {"name": None} for source in identity["sources"]]
     shelf = workspace.checkpoint(identity | {"sources": unnamed})
     with (
-        store.atomic(sidecar_of(output), workspace.folder) as sidecar,
+        store.atomic(sidecar.beside(output), workspace.folder) as sidecar_draft,
         store.atomic(output, workspace.folder) as draft,
     ):
         with draft.open("wb") as file:
             summary = run_into(lambda *tables: write(file, *tables), job, layout, shelf)
         facts = {
-            "format": SIDECAR_FORMAT,
-            "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
-            **identity,
             "pseudonymised": pseudonymise,
             "counts": summary.to_dict(),
             "unreadable": [asdict(problem) for problem in job.corpus.unreadable],
+            "rows_seen_in_training": summary.rows_seen_in_training,
         }
-        store.write_json(sidecar, facts)
+        sidecar.write(sidecar_draft, identity | facts)
         # A kill between the two renames must not leave the old sidecar beside the new file.
-        sidecar_of(output).unlink(missing_ok=True)
+        sidecar.beside(output).unlink(missing_ok=True)
     if not summary.failed:
         workspace.finish()
     return summary

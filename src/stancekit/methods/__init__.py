@@ -1,24 +1,71 @@
 """The table of methods. Each is imported only when it is used."""
 
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from stancekit.core.errors import InputError, listing
 from stancekit.core.runtime import Runtime
 from stancekit.io import model_folder
-from stancekit.methods.base import Method
+from stancekit.methods.base import Method, Options, Training
 
 METHODS = {
     "nli": "stancekit.methods.nli:Nli",
+    "finetune": "stancekit.methods.finetune:Finetune",
+    "tfidf": "stancekit.methods.tfidf:Tfidf",
+    "majority": "stancekit.methods.majority:Majority",
+    "ensemble": "stancekit.methods.ensemble:Ensemble",
 }
 
 
 def method_named(name: str) -> type[Method]:
-    if not (path := METHODS.get(name.lower())):
+    if not (path := METHODS.get(name.strip().lower())):
         raise InputError(f'There is no method "{name}". The methods are: {listing(METHODS)}.')
     module, _, attribute = path.partition(":")
     method: type[Method] = getattr(import_module(module), attribute)
     return method
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method with its options, checked and ready to fit."""
+
+    method: type[Method]
+    options: Options
+
+    @property
+    def name(self) -> str:
+        return self.method.name
+
+    def describe(self) -> dict[str, Any]:
+        return {"method": self.name, "options": self.options.model_dump(mode="json")}
+
+    def fit(self, training: Training, runtime: Runtime) -> Method:
+        model = self.method.fit(training, self.options, runtime)
+        return model.calibrated(training) if self.method.needs_labels else model
+
+
+def recipes(specs: Sequence[str], shared: Mapping[str, Any] | None = None) -> list[Recipe]:
+    """Each spec is NAME or NAME:KEY=VALUE,KEY=VALUE. A shared option goes to those that have it."""
+    shared = {key.replace("-", "_"): value for key, value in (shared or {}).items()}
+    parsed = []
+    for spec in specs:
+        name, *pairs = re.split(r"[:,]\s*(?=[\w-]+=)", spec)
+        parsed.append((method_named(name), dict(pair.split("=", 1) for pair in pairs)))
+    taken = {key for key in shared if any(m.options_type.takes(key) for m, _ in parsed)}
+    found = []
+    for method, own in parsed:
+        # An option that no method has is passed on, so that the first refuses it.
+        given = {k: v for k, v in shared.items() if method.options_type.takes(k) or k not in taken}
+        found.append(Recipe(method, method.options_type.parse(method.name, given | own)))
+    return found
+
+
+def recipe(spec: str, options: Mapping[str, Any] | None = None) -> Recipe:
+    return recipes([spec], options)[0]
 
 
 def from_contents(contents: model_folder.Contents, runtime: Runtime) -> Method:

@@ -20,9 +20,10 @@ from stancekit.core.runtime import Runtime
 from stancekit.io import model_folder
 from stancekit.io.model_folder import Contents
 from stancekit.io.store import Shelf
-from stancekit.methods.card import card
+from stancekit.methods.card import card, training_report
+from stancekit.stats.calibration import best_temperature
 
-TRAINING_ROWS = "training_rows.bin"
+WEIGHTS, TRAINING_ROWS = "weights.safetensors", "training_rows.bin"
 
 
 class Options(BaseModel):
@@ -30,6 +31,10 @@ class Options(BaseModel):
 
     #: Settings that `--set preset=NAME` stands for. Options given beside it win.
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+
+    @classmethod
+    def takes(cls, key: str) -> bool:
+        return key in cls.model_fields or (key == "preset" and bool(cls.presets))
 
     @classmethod
     def parse(cls, method: str, given: Mapping[str, Any]) -> Self:
@@ -62,6 +67,8 @@ class Training:
     seed: int = 0
     shelf: Shelf | None = None
     progress: Progress = silent
+    #: A saved model to go on from.
+    start: Contents | None = None
 
     @property
     def has_targets(self) -> bool:
@@ -77,6 +84,8 @@ class Method(Model):
     name: ClassVar[str]
     options_type: ClassVar[type[Options]] = Options
     needs_labels: ClassVar[bool] = True
+    #: The methods whose saved models it can go on training.
+    continues_from: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         self.contents, self.runtime = contents, runtime
@@ -84,6 +93,10 @@ class Method(Model):
         self.needs_target = contents.manifest["needs_target"]
         digests = np.frombuffer(contents.files.get(TRAINING_ROWS, b""), "<u8")
         self.training_rows = frozenset(digests.tolist())
+
+    @classmethod
+    def check_fits(cls, training: Training) -> None:
+        """Refuse, before any work, rows that this method cannot deal with."""
 
     @classmethod
     @abstractmethod
@@ -111,11 +124,31 @@ class Method(Model):
     def save(self, path: str | PathLike[str]) -> None:
         model_folder.write(Path(path), self.contents, card(self.contents.manifest))
 
+    def amended(self, files: Mapping[str, bytes] | None = None, **facts: Any) -> Self:
+        """Add to what is saved."""
+        self.contents = Contents(
+            self.contents.manifest | facts, {**self.contents.files, **(files or {})}
+        )
+        return self
+
+    def remembering(self, digests: Array) -> Self:
+        self.training_rows = frozenset(digests.tolist())
+        return self.amended({TRAINING_ROWS: digests.astype("<u8").tobytes()})
+
+    def calibrated(self, training: Training) -> Self:
+        answers = self.predict(training.dev, self.prepare(training.dev, training.progress))
+        gold = training.classes(training.dev)
+        return self.amended(temperature=best_temperature(answers.probabilities, gold))
+
     def answers_from(self, logits: Array) -> Answers:
         """Probabilities at the temperature that calibration found, if there was any."""
         scaled = logits / self.contents.manifest.get("temperature", 1.0)
         weights = np.exp(scaled - scaled.max(1, keepdims=True))
         return Answers.from_probabilities(weights / weights.sum(1, keepdims=True), self.name)
+
+    def __str__(self) -> str:
+        manifest = self.contents.manifest
+        return training_report(manifest) if "training" in manifest else repr(self)
 
     def __repr__(self) -> str:
         return f"<stancekit model {self.name}: {', '.join(self.labels)}>"

@@ -1,8 +1,13 @@
-"""The page in a model folder that tells a reader what the model is."""
+"""Tell a reader what a model is: the page in its folder, and how its training went."""
 
 import json
 from collections.abc import Mapping
 from typing import Any
+
+from stancekit.core.errors import counted
+from stancekit.text.tables import percent, plain_table
+
+_FEW_DEV_ROWS = 100
 
 
 def card(manifest: Mapping[str, Any]) -> str:
@@ -21,3 +26,27 @@ def card(manifest: Mapping[str, Any]) -> str:
         "name and revision. Check the model on labelled posts of your own before you rely on it.",
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def training_report(manifest: Mapping[str, Any]) -> str:
+    facts, method = manifest["training"], manifest["method"]
+    scores = facts["dev_scores"]
+    ours = scores[method]
+    table = [[name, *map(percent, figures.values())] for name, figures in scores.items()]
+    lines = [
+        *facts["notes"],
+        f"Trained on {counted(facts['rows'], 'row')}.",
+        plain_table([counted(facts["dev_rows"], "dev row"), *ours], table),
+    ]
+    advice = {
+        "zero-shot": "Use predict without --model, or label more rows.",
+        "majority": "Label more rows.",
+    }
+    lines += [
+        f"On the dev rows, this model is no better than {name}. {advice[name]}"
+        for name in advice
+        if name != method and name in scores and ours["macro_f1"] <= scores[name]["macro_f1"]
+    ]
+    if facts["dev_rows"] < _FEW_DEV_ROWS:
+        lines.append("With so few dev rows, these scores can be off by 10 points or more.")
+    return "\n".join(lines)

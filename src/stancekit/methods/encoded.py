@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import torch
 from safetensors.torch import load
 from torch import Tensor
 
@@ -11,7 +12,7 @@ from stancekit.core.answers import Answers
 from stancekit.core.post import Example
 from stancekit.core.runtime import Runtime
 from stancekit.io.model_folder import Contents
-from stancekit.methods.base import Method
+from stancekit.methods.base import WEIGHTS, Method
 from stancekit.nn import device, loading
 from stancekit.nn.backbone import Backbone
 from stancekit.nn.classifier import Classifier, apply_changes
@@ -21,8 +22,6 @@ from stancekit.nn.tokenizer import Pair
 from stancekit.text import statements
 from stancekit.text.normalise import for_encoder
 
-WEIGHTS = "weights.safetensors"
-
 
 def pairs_of(examples: Sequence[Example], as_statement: bool = True) -> list[Pair]:
     """An NLI backbone reads the target as a statement, and any other reads it bare."""
@@ -31,11 +30,15 @@ def pairs_of(examples: Sequence[Example], as_statement: bool = True) -> list[Pai
 
 
 def changed_backbone(
-    backbone: Backbone, changes: dict[str, Tensor], hardware: device.Hardware
+    backbone: Backbone, changes: dict[str, Tensor], classes: int, dtype: torch.dtype
 ) -> Classifier:
-    head = linear_from(changes["head.weight"], changes["head.bias"])
-    classifier = Classifier(loading.load_encoder(backbone), head)
-    apply_changes(classifier, changes, hardware.dtype)
+    encoder = loading.load_encoder(backbone)
+    if "head.weight" in changes:
+        head = linear_from(changes["head.weight"], changes["head.bias"])
+    else:
+        head = torch.nn.Linear(encoder.width, classes)
+    classifier = Classifier(encoder, head)
+    apply_changes(classifier, changes, dtype)
     return classifier
 
 
@@ -48,11 +51,10 @@ class EncoderMethod(Method):
 
     @cached_property
     def scorer(self) -> Scorer:
-        classifier = changed_backbone(
-            self.backbone, load(self.contents.files[WEIGHTS]), self.hardware
-        )
+        changes, classes = load(self.contents.files[WEIGHTS]), len(self.labels)
+        classifier = changed_backbone(self.backbone, changes, classes, self.hardware.dtype)
         tokenizer = loading.load_tokenizer(self.backbone)
-        return Scorer(classifier, classifier.head.out_features, tokenizer, self.hardware)
+        return Scorer(classifier, classes, tokenizer, self.hardware)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | self.hardware.describe()

@@ -6,13 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from stancekit.core.errors import InputError, listing
+from stancekit.core.labels import are_stances
 from stancekit.core.model import Model
 from stancekit.core.post import Example
 from stancekit.core.runtime import Runtime
 from stancekit.io import model_folder
 from stancekit.io.model_folder import Contents
-from stancekit.methods.base import Options, Training
-from stancekit.methods.encoded import WEIGHTS, EncoderMethod
+from stancekit.methods.base import WEIGHTS, Options, Training
+from stancekit.methods.encoded import EncoderMethod
 from stancekit.nn import loading
 from stancekit.nn.backbone import ENGLISH, Backbone
 from stancekit.nn.scorer import Scorer, Scores
@@ -49,6 +51,15 @@ class Nli(EncoderMethod):
             self.chunk_size //= 8
 
     @classmethod
+    def check_fits(cls, training: Training) -> None:
+        if not (are_stances(training.labels) and training.has_targets):
+            raise InputError(
+                f"The method nli gives stances towards a target, and these rows have the labels "
+                f"{listing(training.labels)}{'' if training.has_targets else ' and no target'}.\n"
+                "Use a method that learns from labels, such as finetune."
+            )
+
+    @classmethod
     def fit(cls, training: Training, options: NliOptions, runtime: Runtime) -> Self:
         backbone = Backbone.find(options.backbone)
         if options.adapter and (contents := shipped_adapter(backbone)):
@@ -75,8 +86,8 @@ class Nli(EncoderMethod):
         scores, shape = self._bare(pairs), (len(batch), len(self.labels))
         return Scores(
             scores.logits[:, self._entailment].reshape(shape),
-            scores.cut.reshape(shape).any(1),
-            scores.too_long.reshape(shape).any(1),
+            scores.cut.reshape(shape).max(1),
+            scores.too_long.reshape(shape).max(1),
         )
 
     def _narrowed(self, labels: tuple[str, ...]) -> Model:

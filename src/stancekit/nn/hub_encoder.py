@@ -64,8 +64,9 @@ class HubEncoder(Encoder):
         return caught[0]
 
     def upper(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
+        first: Tensor
         if depth == 0:
-            first: Tensor = call(self.model, batch).last_hidden_state[:, 0]
+            first = call(self.model, batch).last_hidden_state[:, 0]
             return first
         # The model's own code still builds masks and positions, while the frozen layers do nothing.
         frozen = list(self.layers)[:depth]

@@ -20,7 +20,9 @@ class PackedLinear(nn.Module):
         super().__init__()
         self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 1024)
         self.bias = layer.bias.detach()
-        self.fused = ("gelu", [], "none") if gelu else ("none", [], "")
+        self.fused: tuple[str, list[float], str] = (
+            ("gelu", [], "none") if gelu else ("none", [], "")
+        )
 
     @staticmethod
     def suits(layer: nn.Linear) -> bool:
@@ -52,4 +54,4 @@ class LowRankLinear(nn.Module):
         flat = inputs.flatten(0, -2)
         out: Tensor = self.base(flat)
         narrow = flat.to(out.dtype) @ self.down.to(out.dtype).T
-        return out.addmm_(narrow, self.up.to(out.dtype).T).unflatten(0, inputs.shape[:-1])
+        return out.addmm_(narrow, self.up.to(out.dtype).T).view(*inputs.shape[:-1], -1)

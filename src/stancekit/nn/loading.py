@@ -57,11 +57,18 @@ class _HubClassifier(nn.Module):
         return logits.float()
 
 
-def entailment_class(backbone: Backbone) -> int:
+def _entailment_classes(backbone: Backbone) -> list[int]:
     names = backbone.config.get("id2label", {})
-    for number, name in names.items():
-        if name.lower().startswith("entail"):
-            return int(number)
+    return [int(number) for number, name in names.items() if name.lower().startswith("entail")]
+
+
+def is_nli(backbone: Backbone) -> bool:
+    return bool(_entailment_classes(backbone))
+
+
+def entailment_class(backbone: Backbone) -> int:
+    if found := _entailment_classes(backbone):
+        return found[0]
     raise InputError(
         f"{backbone.name} has no class named entailment, so it is no NLI model.\n"
         "Give --backbone one such as cross-encoder/nli-deberta-v3-base, or train this one with "

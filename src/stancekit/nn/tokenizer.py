@@ -23,9 +23,11 @@ class PairTokenizer:
         # A post that spells out [SEP] must not act as one.
         tokenizer.encode_special_tokens = True
 
-    def _frame(self, *texts: str) -> list[tuple[int | None, int, list[int]]]:
+    def _frame(
+        self, post: str, statement: str | None = None
+    ) -> list[tuple[int | None, int, list[int]]]:
         """Runs of (which text, type id, special tokens), as the tokenizer lays out its input."""
-        probe = self._tokenizer.encode(*texts)
+        probe = self._tokenizer.encode(post, statement)
         tokens = zip(probe.sequence_ids, probe.type_ids, probe.ids, strict=True)
         runs = groupby(tokens, lambda token: token[:2])
         return [(text, kind, [token[2] for token in run]) for (text, kind), run in runs]

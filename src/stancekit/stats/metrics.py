@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,11 +36,11 @@ class Outcomes:
     predicted: Array
     targets: Array
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int, int]:
         return int(self.targets.max()) + 1, len(self.labels), len(self.labels) + 1
 
-    @property
+    @cached_property
     def cells(self) -> Array:
         places = self.targets, self.gold, self.predicted % self.shape[2]
         return np.asarray(np.ravel_multi_index(places, self.shape))
@@ -107,6 +108,33 @@ class Outcomes:
 def interval(draws: Array) -> tuple[float, float]:
     low, high = np.percentile(draws, [2.5, 97.5])
     return float(low), float(high)
+
+
+def paired_bootstrap(
+    first: Sequence[Sequence[Outcomes]], second: Sequence[Sequence[Outcomes]], metric: str
+) -> tuple[tuple[float, float], float]:
+    """The 95% interval and two-sided p-value of how far `second` is above `first`.
+
+    Both go by test set, then by seed. Each draw takes the same rows for every run on a test set.
+    """
+    rng, gaps = np.random.default_rng(0), np.zeros(DRAWS)
+    for ours, theirs in zip(first, second, strict=True):
+        rows = len(ours[0].gold)
+        for start in range(0, DRAWS, _DRAWS_AT_ONCE):
+            draws = rng.integers(rows, size=(_DRAWS_AT_ONCE, rows))
+            before, after = (
+                np.mean(
+                    [
+                        run.scores_of(np.stack([run.confusion(d) for d in draws]))[metric]
+                        for run in runs
+                    ],
+                    0,
+                )
+                for runs in (ours, theirs)
+            )
+            gaps[start : start + _DRAWS_AT_ONCE] += (after - before) / len(first)
+    rarer = min((gaps <= 0).sum(), (gaps >= 0).sum())
+    return interval(gaps), min(1.0, 2 * float(rarer + 1) / (DRAWS + 1))
 
 
 def ranking_scores(gold: Array, probabilities: Array) -> dict[str, float | None]:

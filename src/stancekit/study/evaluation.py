@@ -12,10 +12,13 @@ from stancekit.core.labels import STANCES, ordered
 from stancekit.core.model import Model
 from stancekit.core.post import Example
 from stancekit.core.progress import Progress
+from stancekit.io import sidecar
 from stancekit.jobs.answering import answer_all, require_targets
 from stancekit.stats.metrics import Outcomes, calibration_error, ranking_scores
+from stancekit.stats.splitting import codes
 from stancekit.study import matching
-from stancekit.study.labelled import Labelled, check_known, content_digest
+from stancekit.study.labelled import Labelled, check_known
+from stancekit.text.content import content_digests
 from stancekit.text.tables import percent, plain_table
 
 NO_ANSWER = "(none)"
@@ -80,10 +83,9 @@ def outcomes_of(examples: Sequence[Example], answers: Answers, labels: Sequence[
     """`labels` are those of the answers. The gold may have others, which are then never right."""
     every = ordered([*labels, *(example.label for example in examples if example.label)])
     places = np.array([*map(every.index, labels), -1])
-    numbers: dict[str, int] = {}
-    targets = [numbers.setdefault(example.target_name, len(numbers)) for example in examples]
+    targets = codes(example.target_name for example in examples)
     gold = [every.index(example.label) for example in examples]
-    return Outcomes(every, np.array(gold), places[answers.chosen], np.array(targets))
+    return Outcomes(every, np.array(gold), places[answers.chosen], targets)
 
 
 def score(gold: Labelled, answers: Answers, labels: Sequence[str]) -> Evaluation:
@@ -126,11 +128,11 @@ def _check_labels(gold: Labelled, labels: Sequence[str]) -> None:
     check_known(gold.examples, known, gold.corpus.name)
 
 
-def _note_overlap(evaluation: Evaluation, gold: Labelled, training_rows: frozenset[int]) -> None:
-    if training_rows and (seen := sum(content_digest(e) in training_rows for e in gold.examples)):
+def _note_overlap(evaluation: Evaluation, seen: int) -> None:
+    if seen:
         evaluation.seen_in_training = seen
         evaluation.notes.append(
-            f"{seen:,} of these {len(gold.examples):,} gold rows were in the model's training "
+            f"{seen:,} of these {evaluation.rows:,} gold rows were in the model's training "
             "data, so the scores are too high. Evaluate on rows that it has not seen."
         )
 
@@ -141,7 +143,8 @@ def evaluate_model(gold: Labelled, model: Model, progress: Progress) -> Evaluati
         require_targets(gold.corpus)
     _check_labels(gold, model.labels)
     evaluation = score(gold, answer_all(model, gold.examples, progress), model.labels)
-    _note_overlap(evaluation, gold, model.training_rows)
+    digests = content_digests(gold.examples).tolist() if model.training_rows else []
+    _note_overlap(evaluation, sum(digest in model.training_rows for digest in digests))
     return evaluation
 
 
@@ -150,4 +153,8 @@ def evaluate_predictions(gold: Labelled, predictions: matching.Predictions) -> E
         raise InputError("The predictions have no rows.")
     if any(name.startswith("p_") for part in predictions.corpus.parts for name in part.types):
         _check_labels(gold, predictions.labels)
-    return score(gold, matching.match(gold, predictions), predictions.labels)
+    places = matching.match(gold, predictions)
+    evaluation = score(gold, predictions.answers.take(places), predictions.labels)
+    seen = sidecar.rows_seen_in_training(predictions.corpus)
+    _note_overlap(evaluation, int(np.isin(places, seen).sum()))
+    return evaluation

@@ -1,17 +1,15 @@
 """Labelled examples from a corpus, and the digest by which equal content is recognised."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stancekit.core.errors import InputError, counted, listing
-from stancekit.core.labels import AGAINST, FAVOR, STANCES, ordered
+from stancekit.core.labels import ordered
 from stancekit.core.post import Example, Target
 from stancekit.io.corpus import Corpus
 from stancekit.io.findings import notes_on
 from stancekit.jobs.answering import examples_of
-from stancekit.text.normalise import for_comparing
 
 _ANCESTORS = 50
 
@@ -81,13 +79,3 @@ def check_known(examples: Sequence[Example], known: Sequence[str], name: str) ->
             f"{name} has the label {found}, and the known labels are {listing(known)}.\n"
             f'Mend or map it, as in --label-map "{next(iter(unknown))}={known[-1]}".'
         )
-
-
-def are_stances(labels: Sequence[str]) -> bool:
-    return {FAVOR, AGAINST} <= set(labels) <= set(STANCES)
-
-
-def content_digest(example: Example) -> int:
-    """Equal for examples with the same text and thread, whatever their ids, case or target."""
-    texts = (for_comparing(post.text) for post in (example.post, *example.thread))
-    return int.from_bytes(hashlib.blake2b("\0".join(texts).encode(), digest_size=8).digest())

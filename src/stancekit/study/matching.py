@@ -104,15 +104,15 @@ def _by_position(gold: Labelled, predictions: Predictions) -> list[int] | str:
     return [example.post.row for example in gold.examples]
 
 
-def match(gold: Labelled, predictions: Predictions) -> Answers:
-    """The answers in the order of the gold examples."""
+def match(gold: Labelled, predictions: Predictions) -> list[int]:
+    """The row of the predictions for each gold example."""
     can_check = gold.corpus.has("id") or gold.corpus.has("text")
     if not can_check:
         gold.corpus.require("id")
     if not isinstance(by_id := _by_id(gold, predictions.examples), str):
-        return predictions.answers.take(by_id)
+        return by_id
     if not isinstance(by_position := _by_position(gold, predictions), str):
-        return predictions.answers.take(by_position)
+        return by_position
     raise InputError(
         f"{gold.corpus.name} cannot be matched with {predictions.corpus.name}. By id: {by_id}. "
         f"By position: {by_position}.\nRun predict on the gold file, or leave out --predictions."

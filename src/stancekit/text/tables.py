@@ -35,3 +35,11 @@ def plain_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.1f}"
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    def line(row: Sequence[str]) -> str:
+        cells = (re.sub(r"([\\|<>\[\]*`&])", r"\\\1", " ".join(printable(c).split())) for c in row)
+        return f"| {' | '.join(cells)} |"
+
+    return "\n".join([line(header), "|---" + "|---:" * (len(header) - 1) + "|", *map(line, rows)])

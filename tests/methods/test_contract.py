@@ -1,0 +1,93 @@
+"""What every method in the table must do."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import examples_from, labelled_rows
+
+import stancekit
+from stancekit import InputError
+from stancekit.core.labels import STANCES
+from stancekit.core.progress import silent
+from stancekit.methods import METHODS, method_named
+
+ROWS = labelled_rows(9, seed=1)
+EXAMPLES = examples_from(ROWS)
+
+
+@pytest.fixture(scope="module", params=METHODS)
+def model(request, tiny_deberta):
+    method = method_named(request.param)
+    wanted = {"backbone": str(tiny_deberta), "epochs": 1}
+    options = {key: value for key, value in wanted.items() if method.options_type.takes(key)}
+    settings = {"method": method.name, "options": options, "precision": "fp32"}
+    if method.needs_labels:
+        return stancekit.train(labelled_rows(45), zero_shot=False, **settings)
+    return stancekit.load(**settings)
+
+
+def predict(model, examples):
+    return model.predict(examples, model.prepare(examples, silent))
+
+
+def test_answers_are_well_formed(model):
+    answers = predict(model, EXAMPLES)
+    assert model.labels == STANCES
+    assert set(answers.status) == {"ok"} and all(answers.decided_by)
+    assert answers.probabilities.sum(1) == pytest.approx(1)
+    assert answers.chosen.tolist() == answers.probabilities.argmax(1).tolist()
+    assert json.loads(json.dumps(model.describe()))["method"] == model.name
+
+
+def test_an_answer_is_the_same_alone_and_in_a_batch(model):
+    context = model.prepare(EXAMPLES, silent)
+    alone = [model.predict([example], context).probabilities[0] for example in EXAMPLES]
+    np.testing.assert_allclose(
+        model.predict(EXAMPLES[::-1], context).probabilities[::-1], alone, atol=1e-4
+    )
+
+
+def test_gold_labels_change_no_answer(model):
+    unlabelled = examples_from([row | {"label": None} for row in ROWS])
+    np.testing.assert_array_equal(
+        predict(model, unlabelled).probabilities, predict(model, EXAMPLES).probabilities
+    )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_odd_posts_and_unseen_targets_get_answers(model):
+    posts = ["🚋", "", "قطار " * 3000, "https://example.org"]
+    table = stancekit.predict(posts, "never seen", model=model, labels="against,favor")
+    assert table["status"].to_pylist() == ["ok", "empty", "ok", "ok"]
+    assert set(table["predicted_stance"].drop_null().to_pylist()) <= {"favor", "against"}
+
+
+def test_a_saved_model_answers_the_same_in_a_new_process(model, tmp_path):
+    model.save(tmp_path / "model")
+    code = (
+        "import json, sys, stancekit; rows = json.load(sys.stdin); "
+        "print(stancekit.predict(rows, model=sys.argv[1], precision='fp32')['p_favor'].to_pylist())"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code, tmp_path / "model"], input=json.dumps(ROWS), text=True
+    )
+    assert json.loads(printed) == stancekit.predict(ROWS, model=model)["p_favor"].to_pylist()
+
+
+def test_a_missing_or_damaged_piece_is_an_error(model, tmp_path):
+    model.save(folder := tmp_path / "model")
+    for path in (p for p in folder.rglob("*") if p.is_file() and p.name != "README.md"):
+        whole = path.read_bytes()
+        for damaged in (
+            whole[: len(whole) // 2],
+            whole.replace(b"favor", b"fovar") + b" " * (b"favor" not in whole),
+            None,
+        ):
+            path.unlink() if damaged is None else path.write_bytes(damaged)
+            with pytest.raises(InputError):
+                stancekit.load(folder)
+        path.write_bytes(whole)
+    assert stancekit.load(folder, precision="fp32").describe() == model.describe()
