@@ -212,8 +212,9 @@ def test_a_large_json_document_streams(tmp_path, monkeypatch):
         ("a.jsonl", '{"text": "' + "x" * 3_000 + '"}\n'),
         ("a.jsonl", '{"text": "a", "b": ' + "[" * 600 + "]" * 600 + "}\n"),
         ("a.json", "[" * 1_900),
+        ("a.json", "[\n" + '{"text": "a"},\n' * 90_000 + "[" * 1_900),
     ],
-    ids=["line", "open quote", "JSON line", "nesting", "endless nesting"],
+    ids=["line", "open quote", "JSON line", "nesting", "endless nesting", "late nesting"],
 )
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, name, text):
     monkeypatch.setattr(limits, "RECORD_CHARACTERS", 2_000)

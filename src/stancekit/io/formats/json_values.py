@@ -14,6 +14,7 @@ from stancekit.io.formats.streams import lines_of
 from stancekit.io.source import Source
 
 Values = Iterator[tuple[int, Any]]
+_DEPTH_CHANGE = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 # Not strict, since people type tabs and line breaks inside strings.
 _decode = json.JSONDecoder(strict=False).decode
 
@@ -85,16 +86,25 @@ class _Metered:
         return text.encode()
 
 
+def _events(stream: Any, name: str) -> Iterator[tuple[str, str, Any]]:
+    """ijson spells out the path to each value, so depth is checked before that can take long."""
+
+    def checked() -> Iterator[tuple[str, Any]]:
+        depth = 0
+        for event in ijson.basic_parse(stream, use_float=True, buf_size=1 << 20):
+            if (depth := depth + _DEPTH_CHANGE.get(event[0], 0)) > limits.JSON_DEPTH:
+                raise limits.nested_too_deeply(name, "one of its records")
+            yield event
+
+    return ijson.parse(checked())  # type: ignore[no-any-return]
+
+
 def _path_to_records(start: str, name: str) -> tuple[list[str], dict[str, Any]]:
     """The keys that lead to a large document's list of records, and the values beside that list."""
     lists: dict[str, int] = {}
     beside: dict[str, Any] = {}
-    depth = 0
     try:
-        for prefix, event, value in islice(ijson.parse(start[:1_000_000].encode()), 50_000):
-            depth += event.startswith("start_") - event.startswith("end_")
-            if depth > limits.JSON_DEPTH:
-                raise limits.nested_too_deeply(name, "its start")
+        for prefix, event, value in islice(_events(start[:1_000_000].encode(), name), 50_000):
             keys = prefix.split(".")
             if "item" in keys:
                 path = ".".join(keys[: keys.index("item")])
@@ -113,11 +123,8 @@ def _large_document(file: IO[str], start: str, source: Source) -> Values:
     path, beside = _path_to_records(start, source.name)
     stream = _Metered(file, source.name)
     try:
-        for item in ijson.items(
-            stream, ".".join([*path, "item"]), use_float=True, buf_size=1 << 20
-        ):
+        for item in ijson.items(_events(stream, source.name), ".".join([*path, "item"])):
             stream.pending, stream.records = 0, stream.records + 1
-            _check_depth(item, source.name, f"record {stream.records}")
             wrapped: Any = [item]
             for key in reversed(path):
                 wrapped = {key: wrapped}

@@ -50,6 +50,10 @@ def _check_size(path: Path, name: str) -> None:
             )
 
 
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _header(sheet: CalamineSheet, options: ReadOptions) -> Header | None:
     rows = islice(sheet.iter_rows(), SEARCHED_ROWS) if sheet.height else ()
     return find_header([[cells.as_text(cell) or "" for cell in row] for row in rows], options)
@@ -64,7 +68,7 @@ def _choose(book: CalamineWorkbook, name: str, options: ReadOptions) -> tuple[st
                 f'{name} has no sheet "{options.sheet}". Its sheets are: '
                 f"{listing(book.sheet_names)}.\nName one of them with --sheet."
             )
-    found = [(n, header) for n in names if (header := _header(book.get_sheet_by_name(n), options))]
+    found = [(n, header) for n in names if (header := _header(_sheet(book, n), options))]
     with_text = [(n, header) for n, header in found if "text" in header.roles]
     if len(with_text) > 1:
         raise InputError(
@@ -89,7 +93,7 @@ def read(path: Path, source: Source, options: ReadOptions) -> Iterator[Piece]:
         if not (chosen := _choose(book, source.name, options)):
             return
         name, header = chosen
-        sheet = book.get_sheet_by_name(name)
+        sheet = _sheet(book, name)
     except (zipfile.BadZipFile, zlib.error, EOFError, CalamineError) as error:
         raise InputError(
             f"{source.name} is a cut or damaged workbook ({error}).\nSave or copy it again."
