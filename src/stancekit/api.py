@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -206,7 +206,7 @@ def evaluate(
             "Predictions are scored as they are.\n"
             "Give --predictions without --model, --method, --backbone, --set and --labels."
         )
-    options = ReadOptions(label_map=call.reading.label_map)
+    options = replace(call.reading, sheet=None, encoding=None, columns_must_exist=False)
     predicted = corpora.read(predictions, options, call.progress, needs_text=False)
     labelled.notes += filter(None, [predicted.unreadable_note()])
     return evaluation.evaluate_predictions(labelled, matching.read_predictions(predicted))
@@ -278,6 +278,7 @@ def compare(
         inputs = [
             path for each in (rows, test_rows, dev_rows) if each for path in each.corpus.paths
         ]
+        inputs += [path for folder in models for path in Path(folder).rglob("*")]
         comparison_table.check_destination(Path(output), inputs)
     contenders = comparison.contenders(methods, models, call.options, call.runtime)
     protocol = Protocol(hold_out_by, pairs or (), folds, split_by, seeds, train_rows, per_target)

@@ -140,3 +140,8 @@ def test_the_main_job(command, tmp_path):
         "against",
         "neutral",
     ]
+
+
+def test_a_file_on_standard_input_is_never_replaced(command, tmp_path):
+    with (tmp_path / "posts.csv").open() as file:
+        assert "replace an input" in command("predict", "-", "-o", "posts.csv", stdin=file).stderr

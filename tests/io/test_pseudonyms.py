@@ -1,8 +1,11 @@
 import json
 
+import pytest
 from support import KeywordModel
 
 import stancekit
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 ROWS = [
     {
@@ -40,3 +43,13 @@ def test_the_key_is_private_lasting_and_replaceable(own_folders, monkeypatch):
     assert (own_folders / "pseudonym.key").stat().st_mode & 0o077 == 0
     monkeypatch.setenv("STANCEKIT_PSEUDONYM_KEY", "shared by the team")
     assert pseudonymised()[0]["Influencer"] != before[0]["Influencer"]
+
+
+def test_less_usual_places_of_a_name():
+    text = "同意@bo_ray的 RT@bo_ray ＠bo_ray U/bo_ray https://Twitter.com/bo_ray"
+    row = {"login": "ann", "screen_name": "ann", "Autor": "ann", "subreddit": "u_ann", "text": text}
+    table = stancekit.predict(
+        [row], "t", model=KeywordModel(), pseudonymise=True, id_column="screen_name"
+    )
+    (cells,) = table.to_pylist()
+    assert "ann" not in str(cells) and "bo_ray" not in str(cells) and "的" in cells["text"]

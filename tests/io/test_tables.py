@@ -232,3 +232,55 @@ def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "WORKBOOK_BYTES", 100)
     with pytest.raises(InputError, match="unpacks to more"):
         posts(tmp_path / "far.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        (
+            "a.csv",
+            "text,kind,source,type\nyes,post,user,claim\nno,comment,user,date\n",
+            ["yes", "no"],
+        ),
+        (
+            "a.csv",
+            "text\nyes\nLike, comment, share\na, b, c\n",
+            ["yes", "Like, comment, share", "a, b, c"],
+        ),
+        ("a.txt", "yes\nLike, comment, date\nno\n", ["yes", "Like, comment, date", "no"]),
+        ("a.csv", "Likes,Comments,Message\n1,12,yes\n2,3,no\n", ["yes", "no"]),
+        (
+            "a.json",
+            '{"message": "success", "data": [{"text": "yes"}, {"text": "no"}]}',
+            ["yes", "no"],
+        ),
+        ("a.json", '{"id": 1, "message": "yes", "comments": [{"message": "no"}]}', ["yes"]),
+        ("a.json", '{"posts": ["yes", "no"]}', ["yes", "no"]),
+        ("a.json", '{"id": {"0": 1, "1": 2}, "text": {"0": "yes", "1": "no"}}', ["yes", "no"]),
+        ("a.json", '{"id": [1, 2], "text": ["yes", "no"]}', ["yes", "no"]),
+        ("a.jsonl", '{"data": [{"body": "yes"}]}\n{"data": [{"body": "no"}]}', ["yes", "no"]),
+        ("a.jsonl", '{"text": "y", "full_text": "yes"}\n{"text": "no"}', ["yes", "no"]),
+    ],
+)
+def test_look_alikes_of_a_header_or_a_text_do_not_mislead(tmp_path, name, text, expected):
+    assert [text for _, text in posts(saved(tmp_path, text, name))] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "reply_text,kind\nfoo,deny\nbar,comment\nbaz,query\n"),
+        ("a.csv", "id,title,comments\n1,yes,12\n"),
+        ("a.jsonl", '{"id": 1, "content": {"rendered": "yes"}}\n'),
+    ],
+)
+def test_no_text_is_guessed_where_there_is_none(tmp_path, name, text):
+    with pytest.raises(InputError, match="--text-column"):
+        posts(saved(tmp_path, text, name))
+
+
+def test_a_post_with_only_media_is_not_taken_for_an_envelope(tmp_path):
+    path = saved(
+        tmp_path, '{"id": 1, "text": "a"}\n{"id": 2, "media": [{"id": 8}, {"id": 9}]}', "a.jsonl"
+    )
+    assert len(stancekit.read(path)) == 2

@@ -107,3 +107,9 @@ def test_a_bad_output_is_refused_before_the_work(tmp_path, name):
         stancekit.predict_to(tmp_path / name, source, "t", model=model)
     assert not model.asked and read_csv(source) == [{"text": "love"}]
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_earlier_predictions_in_a_folder_are_not_posts(tmp_path):
+    write_csv(tmp_path / "in.csv", [{"text": "love"}])
+    for name in ("first.csv", "second.csv"):
+        assert stancekit.predict_to(tmp_path / name, tmp_path, "t", model=KeywordModel()).rows == 1

@@ -93,3 +93,10 @@ def test_train_and_compare_as_commands(command, tmp_path):
         "majority",
         "model",
     ]
+
+
+@pytest.mark.parametrize("change", [{"text": ""}, {"label": "maybe"}, {"target": None}])
+@pytest.mark.parametrize("role", ["test", "dev"])
+def test_a_second_file_must_pose_the_same_task(change, role):
+    with pytest.raises(InputError):
+        stancekit.compare(ROWS, METHODS, **{role: [row | change for row in labelled_rows(9, 1)]})

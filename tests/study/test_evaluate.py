@@ -74,3 +74,25 @@ def test_one_target_stands_in_for_a_column():
 def test_a_mistyped_gold_label_is_refused():
     with pytest.raises(InputError, match='"favr".*\n.*--label-map'):
         stancekit.evaluate([*GOLD, GOLD[0] | {"label": "favr"}], model=KeywordModel())
+
+
+def test_another_tools_predictions():
+    gold = [
+        {"key": key, "label": label}
+        for key, label in zip("312", ["pro", "con", "con"], strict=True)
+    ]
+    theirs = [
+        {
+            "key": r["key"],
+            "status": "done",
+            "predicted_stance": r["label"],
+            "p_PRO": p,
+            "p_CON": 1 - p,
+        }
+        for r, p in zip(gold, [0.9, 0.2, 0.1], strict=True)
+    ]
+    result = stancekit.evaluate(gold, theirs, id_column="key")
+    assert (result.accuracy, result.auroc) == (1, 1)
+    assert stancekit.evaluate(gold, without("p_CON", theirs), id_column="key").auroc is None
+    with pytest.raises(InputError, match="do not both have ids"):
+        stancekit.evaluate(gold, without("key", theirs), id_column="key")

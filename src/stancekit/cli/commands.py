@@ -190,6 +190,8 @@ def compare(
         say(f"{result}\nWrote {output}.")
     else:
         _print(result.to_markdown() if markdown and not as_json else result, as_json)
+    if result.failed:
+        raise Exit(1)
 
 
 COMMANDS = (predict, inspect, evaluate, train, compare)

@@ -44,7 +44,7 @@ def map_labels(
     names = {cell: given.get(name, name) for cell, name in plain.items()}
     # "none" means neutral among stances, but not among labels such as none, mild and severe.
     found = set(names.values()) - _MISSING
-    sides = any(_STANCE_OF.get(name) in (FAVOR, AGAINST) for name in found)
+    sides = {FAVOR, AGAINST} <= set(map(_STANCE_OF.get, found))
     synonyms = _STANCE_OF if sides or found <= set(_STANCE_OF) else {}
     return {
         cell: None if name in _MISSING else synonyms.get(name, name) for cell, name in names.items()

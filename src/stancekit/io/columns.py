@@ -65,12 +65,16 @@ def free_name(name: str, taken: Container[str], suffix: str = "_input") -> str:
 class Columns:
     """A role is looked up only when it is needed, so a doubt about labels never stops `predict`."""
 
-    def __init__(self, source: str, names: Sequence[str], options: ReadOptions) -> None:
+    def __init__(
+        self, source: str, names: Sequence[str], options: ReadOptions, no_text: Container[str] = ()
+    ) -> None:
+        """`no_text` are columns whose values rule them out as the text, whatever their names."""
+        self._no_text = no_text
         self.source, self.names, self.options = source, list(names), options
         self._plain = [plain(name) for name in names]
-        self._named = {
-            role: self._exact(name, role) for role in ROLES if (name := options.column(role))
-        }
+        given = {role: name for role in ROLES if (name := options.column(role))}
+        given = {r: n for r, n in given.items() if options.columns_must_exist or self.named(n)}
+        self._named = {role: self._exact(name, role) for role, name in given.items()}
 
     def _exact(self, name: str, role: str) -> str:
         if found := self.named(name):
@@ -95,6 +99,7 @@ class Columns:
             return role
         for group in _NAMES[role]:
             found = [n for n in self._matching(group.split()) if n not in self._named.values()]
+            found = [name for name in found if role != "text" or name not in self._no_text]
             if len(found) > 1 and role in ("text", "id", "target", "label"):
                 raise InputError(
                     f"{self.source} has several columns that could hold the {role}: "

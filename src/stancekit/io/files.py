@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from stancekit.core.errors import InputError
-from stancekit.io import cells, exports, limits, sidecar
-from stancekit.io.columns import are_predictions, roles_among
-from stancekit.io.exports.export import dig
+from stancekit.io import cells, exports, sidecar
+from stancekit.io.columns import are_predictions
 from stancekit.io.formats import delimited, json_values, streams
+from stancekit.io.json_rows import json_rows
 from stancekit.io.options import ReadOptions
-from stancekit.io.source import Piece, Record, Source, numbered, pieces_of
+from stancekit.io.source import Piece, Source, numbered, pieces_of
 from stancekit.io.spreadsheet import unguarded
 
 STANDARD_INPUT = Path("-")
@@ -47,6 +47,8 @@ def _in_folder(folder: Path, ignored: list[Path]) -> Iterator[Path]:
             continue
         if path.is_dir() and not path.is_symlink():
             yield from _in_folder(path, ignored)
+        elif sidecar.beside(path).exists():
+            ignored.append(path)
         elif is_data(path.name) and not path.name.lower().startswith(("readme", "~$")):
             yield path
         else:
@@ -65,49 +67,8 @@ def expand(paths: Iterable[Path], ignored: list[Path]) -> list[Path]:
     return files
 
 
-def _listed(value: Record, options: ReadOptions) -> list[Any] | None:
-    """The records of an envelope such as {"posts": [...]}, which is no post itself."""
-    lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    names = [key for key, item in value.items() if not isinstance(item, list)]
-    if len(lists) != 1 or "text" in roles_among(names, options):
-        return None
-    return None if (options.text_column or "").partition(".")[0] in names else lists[0]
-
-
-def _json_rows(
-    values: json_values.Values, source: Source, options: ReadOptions
-) -> Iterator[tuple[int, Record]]:
-    dotted = [name for name in options.columns() if "." in name]
-    plain_keys: set[tuple[str, ...]] = set()
-    export = None
-
-    def rows(value: Any, number: int) -> Iterator[Record]:
-        nonlocal export
-        if isinstance(value, list):
-            for item in value:
-                yield from rows(item, number)
-        elif isinstance(value, str) and export is None:
-            yield {options.text_column or "text": value}
-        elif not isinstance(value, dict):
-            source.reject(number, "not a JSON object")
-        elif (keys := tuple(value)) in plain_keys:
-            yield value | {n: dig(value, *n.split(".")) for n in dotted if n not in value}
-        elif not options.text_column and (
-            found := export if export and export.matches(value) else exports.export_of(value)
-        ):
-            export, source.details["export"] = found, found.name
-            yield from exports.rows_of(found, value, number, source)
-        elif listed := _listed(value, options):
-            yield from rows(listed, number)
-        elif export:
-            source.reject(number, f"not a record of {export.name}")
-        else:
-            limits.check_columns(source.name, len(keys))
-            if len(plain_keys) < 1000 and "text" in roles_among(keys, options):
-                plain_keys.add(keys)
-            yield value | {n: dig(value, *n.split(".")) for n in dotted if n not in value}
-
-    return ((number, row) for number, value in values for row in rows(value, number))
+def _export_key(name: str) -> str:
+    return name.lower().replace(" ", "_")
 
 
 def with_exports(pieces: Iterator[Piece], source: Source, options: ReadOptions) -> Iterator[Piece]:
@@ -115,7 +76,7 @@ def with_exports(pieces: Iterator[Piece], source: Source, options: ReadOptions) 
     if (first := next(pieces, None)) is None:
         return
     names, pieces = first.table.column_names, chain([first], pieces)
-    export = exports.table_export_of(name.lower() for name in names)
+    export = exports.table_export_of(map(_export_key, names))
     if are_predictions(names) and source.format in ("CSV", "TSV"):
         yield from (Piece(unguarded(piece.table), piece.numbers) for piece in pieces)
     elif are_predictions(names) or options.text_column or not export:
@@ -123,13 +84,13 @@ def with_exports(pieces: Iterator[Piece], source: Source, options: ReadOptions) 
     else:
         source.details["export"] = export.name
         for piece in pieces:
-            table = piece.table.rename_columns([n.lower() for n in piece.table.column_names])
+            table = piece.table.rename_columns(list(map(_export_key, piece.table.column_names)))
             for mapped in pieces_of(
                 (number, row)
                 for number, record in zip(piece.numbers, cells.records_of(table), strict=True)
                 for row in exports.rows_of(export, record, number, source)
             ):
-                spelled = {name.lower(): name for name in names}
+                spelled = {_export_key(name): name for name in names}
                 kept = [spelled.get(name, name) for name in mapped.table.column_names]
                 yield Piece(mapped.table.rename_columns(kept), mapped.numbers, mapped.deleted)
 
@@ -183,7 +144,7 @@ def _read(path: Path, source: Source, options: ReadOptions, stack: ExitStack) ->
         looks_like_json = opening.startswith(('{"', "[{", '["')) and suffix not in _TABLES
         if opening and (suffix in (".json", *_LINES) or looks_like_json):
             values = json_values.read(opener, source, named_as_lines=suffix in _LINES)
-            yield from pieces_of(_json_rows(values, source, options))
+            yield from pieces_of(json_rows(values, source, options))
         else:
             pieces = delimited.read(opener, source, options, maybe_prose=suffix not in _TABLES)
             yield from with_exports(pieces, source, options)

@@ -38,6 +38,9 @@ def notes_on(corpus: Corpus) -> list[str]:
     guessed = {str(part.source.details.get("encoding", "utf")) for part in corpus.parts}
     if not corpus.options.encoding and (old := {e for e in guessed if not e.startswith("utf")}):
         notes.append(f"Read the text as {listing(sorted(old))}. If that is wrong, give --encoding.")
+    for source in [p.source for p in corpus.parts if p.source.details.get("header_row", 1) > 1][:3]:
+        place = f"{source.unit} {source.details['header_row']} of {source.name}"
+        notes.append(f"Took {place} as the header, and passed over what is above it.")
     if corpus.ignored:
         notes.append(f"Passed over these files: {listing((p.name for p in corpus.ignored), 5)}.")
     return [note for note in notes if note]

@@ -20,6 +20,8 @@ class ReadOptions:
     date_order: Literal["day-first", "month-first"] | None = None
     encoding: str | None = None
     sheet: str | None = None
+    #: Off for a second file, to which the same options apply as far as they can.
+    columns_must_exist: bool = field(default=True, repr=False)
 
     def column(self, role: str) -> str | None:
         return getattr(self, f"{role}_column", None)

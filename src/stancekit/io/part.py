@@ -14,7 +14,7 @@ from stancekit.core.answers import Array
 from stancekit.core.labels import map_labels
 from stancekit.core.post import Post
 from stancekit.io import cells, dates, limits, spool
-from stancekit.io.columns import Columns, free_name
+from stancekit.io.columns import Columns, free_name, plain, roles_among
 from stancekit.io.options import ReadOptions
 from stancekit.io.source import Piece, Source
 
@@ -66,7 +66,10 @@ class Part:
 
     @cached_property
     def columns(self) -> Columns:
-        return Columns(self.source.name, list(self.types), self.options)
+        first = next(self.blocks(), None)
+        named = [n for n in self.types if "text" in roles_among([n], ReadOptions())]
+        no_text = {name for name in named if first and first.holds_no_text(name)}
+        return Columns(self.source.name, list(self.types), self.options, no_text)
 
     def _cells(self, role: str) -> Iterable[str]:
         for block in self.blocks():
@@ -111,6 +114,20 @@ class Block:
             return pa.nulls(len(self), pa.string())
         return pa.chunked_array(cells.text_column(self.table[name])).combine_chunks()
 
+    def holds_no_text(self, name: str) -> bool:
+        """Whether a column has only nested values, or only counts, as "comments" may."""
+        values = self.text(name).drop_null()
+        kind = self.part.types[name]
+        if kind == cells.JSON or pa.types.is_nested(kind):
+            nested = pc.match_substring_regex(values, r"^[\[{]")
+            return bool(len(values)) and not nested.false_count
+        counts = pc.match_substring_regex(values, r"^[\d.,\s]*$")
+        return (
+            plain(name) != "text"
+            and not counts.false_count
+            and bool(cells.is_blank(values).false_count)
+        )
+
     def role(self, role: str) -> pa.Array:
         return self.text(self.part.columns.find(role))
 
@@ -128,7 +145,11 @@ class Block:
 
     @cached_property
     def texts(self) -> pa.Array:
-        return self.role("text").fill_null("")
+        texts, columns = self.role("text"), self.part.columns
+        # Some exports give full_text only where the text was cut.
+        if plain(columns.find("text") or "") == "fulltext" and not self.part.options.text_column:
+            texts = pc.if_else(cells.is_blank(texts), self.text(columns.named("text")), texts)
+        return texts.fill_null("")
 
     @cached_property
     def empty(self) -> Array:

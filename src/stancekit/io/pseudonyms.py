@@ -18,15 +18,17 @@ KEY_VARIABLE = "STANCEKIT_PSEUDONYM_KEY"
 
 # The first group is kept, and the second is the name.
 _MENTION = re.compile(
-    r"""((?<![\w@])@ | (?<!\w)/?u(?:ser)?/ | (?=did:(?:plc|web):)
-        | \b(?:twitter\.com|x\.com|bsky\.app/profile|t\.me)/)
-        (did:(?:plc|web):[\w.-]+ | \w(?:[\w.-]*\w)?(?:@\w[\w.-]*\w)?)""",
-    re.VERBOSE,
+    r"""( (?:(?<![a-z0-9_@]) | (?<=\bRT))[@＠] | (?<![a-z0-9_])/?u(?:ser)?/ | ^u_
+        | (?=did:(?:plc|web):) | \b(?:twitter\.com|x\.com|bsky\.app/profile|t\.me)/ )
+        ( did:(?:plc|web):[\w.-]+
+        | [a-z0-9_À-ɏ](?:[a-z0-9_À-ɏ.-]*[a-z0-9_À-ɏ])? (?:@[a-z0-9][a-z0-9.-]*[a-z0-9])?
+        | \w+ )""",
+    re.VERBOSE | re.IGNORECASE,
 )
 _PERSONAL = re.compile(
-    r"author|user|screenname|handle$|speaker|influencer|mention|sender|owner|avatar|email"
-    r"|displayname|fullname|firstname|lastname|^account|^(from|actor)(id)?$|forwardedfrom|^did$"
-    r"|^name$|urls?$|^uri$|^link$|permalink"
+    r"auth?or|user|handle$|speaker|influencer|mention|sender|owner|creator|poster|profile|channel"
+    r"|avatar|email|name$|edby$|^account|^(from|actor)(id)?$|forwardedfrom|^did$"
+    r"|urls?$|^uri$|^link$|permalink"
 )
 
 
@@ -59,12 +61,12 @@ class Pseudonyms:
         handle = re.sub(r"^(@|/?u/)", "", name.strip()).casefold()
         return "user_" + hmac.digest(self._key, handle.encode(), "sha256")[:8].hex()
 
-    def _is_personal(self, name: str) -> bool:
+    def is_personal(self, name: str) -> bool:
         return name in self._authors or bool(_PERSONAL.search(plain(name)))
 
     def _masked(self, value: Any, personal: bool) -> Any:
         if isinstance(value, dict):
-            return {k: self._masked(v, personal or self._is_personal(k)) for k, v in value.items()}
+            return {k: self._masked(v, personal or self.is_personal(k)) for k, v in value.items()}
         if isinstance(value, list):
             return [self._masked(item, personal) for item in value]
         if personal and (name := cells.as_text(value)):
@@ -79,17 +81,27 @@ class Pseudonyms:
             return cells.JSON
         counts = pa.types.is_boolean(kind) or pa.types.is_temporal(kind)
         counts = counts or pa.types.is_integer(kind) or pa.types.is_floating(kind)
-        return kind if counts and not self._is_personal(column.name) else pa.string()
+        return kind if counts and not self.is_personal(column.name) else pa.string()
 
     def schema(self, schema: pa.Schema, keep: Collection[str]) -> pa.Schema:
         return pa.schema([(c.name, c.type if c.name in keep else self._type(c)) for c in schema])
 
     def apply(self, table: pa.Table, keep: Collection[str]) -> pa.Table:
         columns = []
+        # A column of any name may repeat the row's author.
+        own = [cells.values_of(cells.text_column(table[name])) for name in self._authors]
+        authors = [{name.casefold() for name in row if name} for row in zip(*own, strict=True)] or [
+            set()
+        ] * len(table)
         for field, column in zip(self.schema(table.schema, keep), table.columns, strict=True):
             if field.name not in keep and field.type in (pa.string(), cells.JSON):
-                personal = self._is_personal(field.name)
-                values = [self._masked(value, personal) for value in cells.values_of(column)]
+                personal = self.is_personal(field.name)
+                values = [
+                    self._masked(
+                        value, personal or (isinstance(value, str) and value.casefold() in names)
+                    )
+                    for value, names in zip(cells.values_of(column), authors, strict=True)
+                ]
                 masked = cells.column_of(values)
                 is_text = field.type == pa.string()
                 column = (

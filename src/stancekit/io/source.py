@@ -53,6 +53,7 @@ class Source:
     format: str = ""
     unit: str = "line"
     digest: str = ""
+    is_one_object: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     skipped: Problems = field(default_factory=Problems)
     unreadable: Problems = field(default_factory=Problems)

@@ -39,16 +39,20 @@ def check_format(found: object, ours: int, what: object) -> None:
         )
 
 
+def _is_or_holds(path: Path, source: Path) -> bool:
+    if source == Path("-"):
+        with suppress(OSError):
+            return os.path.samestat(os.fstat(0), path.stat())
+    return source.exists() and (source.samefile(path) or path.resolve() in source.resolve().parents)
+
+
 def check_destination(path: Path, inputs: Iterable[Path] = (), folder: bool = False) -> None:
     """Refuse, before any work, an output that cannot or must not be written."""
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} to write {path.name} in. Create it.")
     if path.exists():
-        for source in inputs:
-            if source.exists() and (
-                source.samefile(path) or path.resolve() in source.resolve().parents
-            ):
-                raise InputError(f"Writing {path} would replace an input. Give -o another name.")
+        if any(_is_or_holds(path, source) for source in inputs):
+            raise InputError(f"Writing {path} would replace an input. Give -o another name.")
         if not (path.is_dir() if folder else path.is_file()):
             kind = "a folder" if folder else "an ordinary file"
             raise InputError(f"{path} exists and is not {kind}. Give -o another name.")

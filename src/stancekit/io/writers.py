@@ -43,12 +43,17 @@ def _delimited(delimiter: str) -> Writer:
 
 
 def _finite(value: Any) -> Any:
+    """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _json_lines(file: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     for table in tables:
-        rows = ({k: _finite(v) for k, v in row.items()} for row in cells.records_of(table))
+        rows = map(_finite, cells.records_of(table))
         file.write("".join(f"{cells.to_json(row)}\n" for row in rows).encode())
 
 

@@ -22,7 +22,7 @@ def run_into(
 ) -> Summary:
     started = time.monotonic()
     summary = Summary(job.model.labels, unreadable=job.corpus.unreadable_count)
-    summary.notes = notes_on(job.corpus)
+    summary.notes = notes_on(job.corpus) + layout.notes
 
     def tables() -> Iterator[pa.Table]:
         for chunk in job.run(shelf):
@@ -41,7 +41,11 @@ def _identity(job: Job) -> dict[str, Any]:
         "stancekit": __version__,
         "models": [job.model.describe()],
         "targets": [asdict(target) for target in job.targets],
-        "options": {key: value for key, value in asdict(job.corpus.options).items() if value},
+        "options": {
+            key: value
+            for key, value in asdict(job.corpus.options).items()
+            if value not in (None, True, {})
+        },
         "sources": job.corpus.describe(),
     }
 

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from stancekit.core.answers import Answers
+from stancekit.core.errors import listing
 from stancekit.io import cells
 from stancekit.io.columns import free_name
 from stancekit.io.part import Part
@@ -37,13 +38,29 @@ class Layout:
         }
         self._plain = pa.schema((first | kept | last).items())
         self._ours = {"target", *last} - set(model.extras)
-        self._pseudonyms = None
+        self._pseudonyms, self.schema = None, self._plain
+        self.notes: list[str] = []
         if pseudonymise:
-            authors = {part.columns.find("author") for part in job.corpus.filled_parts}
-            self._pseudonyms = Pseudonyms({n for n, o in self.origins.items() if o in authors})
-        self.schema = self._plain
-        if self._pseudonyms:
-            self.schema = self._pseudonyms.schema(self._plain, self._ours)
+            self._pseudonymise()
+
+    def _pseudonymise(self) -> None:
+        found = [part.columns for part in self._job.corpus.filled_parts]
+        authors = {
+            name
+            for name, origin in self.origins.items()
+            if origin in {c.find("author") for c in found}
+        }
+        # The ids may have come from a column of handles.
+        self._pseudonyms = pseudonyms = Pseudonyms(authors)
+        if any(pseudonyms.is_personal(c.find("id") or "") for c in found):
+            authors.add("id")
+        self.schema = pseudonyms.schema(self._plain, self._ours)
+        whole = [name for name in ("id", *self.origins) if pseudonyms.is_personal(name)]
+        self.notes.append(
+            f"Pseudonymised mentions, and these columns: {listing(whole, 30)}."
+            if whole
+            else "Pseudonymised mentions only. If a column holds authors, give --author-column."
+        )
 
     def _passed_on(self, part: Part) -> list[str]:
         roles = ("id", "text", "target") if self._job.from_column else ("id", "text")

@@ -139,13 +139,19 @@ def compare(
     runtime: Runtime,
     progress: Progress,
 ) -> Comparison:
+    if test:
+        test.check_like(rows)
     splits = protocol.splits(rows, test, dev)
     job = fingerprint([part.digest for part in rows.corpus.parts] + [protocol])
     with store.Workspace(store.home() / f"compare-{job[:16]}") as workspace:
         trainer = Trainer(runtime, progress, protocol.split_by, workspace)
         comparison = _compare(trainer, contenders, protocol, splits, metric)
-        if not comparison.notes:
+        if not comparison.failed:
             workspace.finish()
+    if test and (copies := len(rows) - len(rows.apart_from(test))):
+        comparison.notes.append(
+            f"Left out {counted(copies, 'training row')} with the same text as a test row."
+        )
     return comparison
 
 
@@ -203,5 +209,6 @@ def _compare(
         first = first or outcomes
         comparison.results.append(result)
         if failed := sum(run.failed for own in runs for run in own):
+            comparison.failed += failed
             comparison.notes.append(f"{name} failed on {counted(failed, 'row')}, counted as wrong.")
     return comparison

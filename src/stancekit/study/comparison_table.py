@@ -44,6 +44,7 @@ class Comparison:
     seeds: int
     splits: dict[str, dict[str, int]]
     results: list[Result]
+    failed: int = 0
     notes: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:

@@ -151,7 +151,7 @@ def evaluate_model(gold: Labelled, model: Model, progress: Progress) -> Evaluati
 def evaluate_predictions(gold: Labelled, predictions: matching.Predictions) -> Evaluation:
     if not predictions.examples:
         raise InputError("The predictions have no rows.")
-    if any(name.startswith("p_") for part in predictions.corpus.parts for name in part.types):
+    if not np.isnan(predictions.answers.probabilities).all():
         _check_labels(gold, predictions.labels)
     places = matching.match(gold, predictions)
     evaluation = score(gold, predictions.answers.take(places), predictions.labels)

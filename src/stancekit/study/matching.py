@@ -1,15 +1,16 @@
 """Read a table of predictions back, and find the prediction for each gold row."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from stancekit.core.answers import OK, Answers
 from stancekit.core.errors import InputError, listing
-from stancekit.core.labels import map_labels, ordered
+from stancekit.core.labels import canonical, map_labels, ordered
 from stancekit.core.post import Example
+from stancekit.io.columns import are_predictions
 from stancekit.io.corpus import Corpus
 from stancekit.io.pseudonyms import without_mentions
 from stancekit.jobs.answering import examples_of
@@ -43,16 +44,17 @@ def read_predictions(corpus: Corpus) -> Predictions:
     label_of = map_labels(set(cells), corpus.options.label_map, where)
     # The user's own columns, such as p_value, come before ours.
     ours = names[names.index("predicted_stance") :] if "predicted_stance" in names else []
-    scored = [name[2:] for name in dict.fromkeys(ours) if name.startswith("p_")]
+    scored = {canonical(name[2:]): name for name in ours if name.startswith("p_")}
     labels = ordered([*scored, *filter(None, label_of.values())])
-    answers = Answers.blank(len(cells), len(labels))
-    answers.status[:] = [status or OK for status in corpus.values("status")]
+    # Probabilities for some labels only would make every score of them wrong.
+    scored = scored if len(scored) == len(labels) else {}
+    answers = Answers.blank(len(cells), len(labels), OK)
+    if are_predictions(names):
+        answers.status[:] = [status or OK for status in corpus.values("status")]
     place_of = {cell: labels.index(label) if label else -1 for cell, label in label_of.items()}
     answers.chosen[:] = [place_of[cell] for cell in cells]
-    if scored:
-        answers.probabilities[:] = 0
-    for label in scored:
-        answers.probabilities[:, labels.index(label)] = _numbers(corpus, f"p_{label}")
+    for label, name in scored.items():
+        answers.probabilities[:, labels.index(label)] = _numbers(corpus, name)
     answers.fail((answers.chosen < 0) & (answers.status == OK), "no stance")
     answers.chosen[unanswered := answers.status != OK] = -1
     answers.probabilities[unanswered] = np.nan
@@ -71,11 +73,24 @@ def _target(example: Example) -> str:
     return example.target_name.casefold()
 
 
-def _by_id(gold: Labelled, predicted: Sequence[Example]) -> list[int] | str:
+def _both_have(role: str, gold: Labelled, predictions: Predictions) -> bool:
+    return gold.corpus.has(role) and predictions.corpus.has(role)
+
+
+def _by_id(gold: Labelled, predictions: Predictions) -> list[int] | str:
+    # Row numbers stand in for missing ids, and only texts can show that they match.
+    if not (_both_have("id", gold, predictions) or _both_have("text", gold, predictions)):
+        return "they do not both have ids"
+    predicted = predictions.examples
+    # The reader gives Reddit's ids a prefix, which gold from the same table lacks.
+    prefixed = any(example.post.id.startswith(("t1_", "t3_")) for example in gold.examples)
     with_target = any(e.target for e in gold.examples) and any(e.target for e in predicted)
 
     def key(example: Example) -> tuple[str, str]:
-        return example.post.id.strip(), _target(example) if with_target else ""
+        id = example.post.id.strip()
+        return id if prefixed else re.sub("^t[13]_", "", id), _target(
+            example
+        ) if with_target else ""
 
     place_of = {key(example): place for place, example in enumerate(predicted)}
     gold_count, count = Counter(map(key, gold.examples)), Counter(map(key, predicted))
@@ -95,12 +110,13 @@ def _by_position(gold: Labelled, predictions: Predictions) -> list[int] | str:
     predicted = predictions.examples
     if len(gold.everything) != len(predicted):
         return f"they have {len(gold.everything):,} and {len(predicted):,} rows"
-    has_texts = gold.corpus.has("text") and predictions.corpus.has("text")
+    if not _both_have("text", gold, predictions):
+        return "they do not both have texts to check"
     for number, (ours, theirs) in enumerate(zip(gold.everything, predicted, strict=True), 1):
         if ours.target and theirs.target and _target(ours) != _target(theirs):
             return f"the targets differ in row {number:,}"
-        if not (_texts_agree(ours, theirs) if has_texts else ours.post.id == theirs.post.id):
-            return f"the {'texts' if has_texts else 'ids'} differ in row {number:,}"
+        if not _texts_agree(ours, theirs):
+            return f"the texts differ in row {number:,}"
     return [example.post.row for example in gold.examples]
 
 
@@ -109,7 +125,7 @@ def match(gold: Labelled, predictions: Predictions) -> list[int]:
     can_check = gold.corpus.has("id") or gold.corpus.has("text")
     if not can_check:
         gold.corpus.require("id")
-    if not isinstance(by_id := _by_id(gold, predictions.examples), str):
+    if not isinstance(by_id := _by_id(gold, predictions), str):
         return by_id
     if not isinstance(by_position := _by_position(gold, predictions), str):
         return by_position

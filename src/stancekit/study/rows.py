@@ -8,7 +8,7 @@ import numpy as np
 
 from stancekit.core.answers import Array
 from stancekit.core.errors import InputError, counted, listing
-from stancekit.core.labels import AGAINST, FAVOR, STANCES, ordered
+from stancekit.core.labels import AGAINST, FAVOR, STANCES, are_stances, ordered
 from stancekit.io import cells
 from stancekit.io.corpus import Corpus
 from stancekit.stats import splitting
@@ -58,6 +58,11 @@ class Rows:
         examples = [example for example in labelled.examples if not empty[example.post.row]]
         if dropped := len(labelled.examples) - len(examples):
             labelled.notes.append(f"Left out {counted(dropped, 'row')} with no text.")
+        if not examples:
+            raise InputError(
+                f"No labelled row of {labelled.corpus.name} has a text.\nName its column with "
+                f"--text-column."
+            )
         if any(e.target for e in examples) and (bare := [e for e in examples if not e.target]):
             raise InputError(
                 f"{labelled.corpus.name} has {counted(len(bare), 'labelled row')} with no target, "
@@ -123,6 +128,17 @@ class Rows:
                 keep.append(seen[example.target_name] <= per_target)
             order = order[keep]
         return self[np.sort(order[:most])]
+
+    def check_like(self, training: "Rows") -> None:
+        """Dev or test rows from another file must pose the task that the training rows do."""
+        check_known(
+            list(self.examples),
+            STANCES if are_stances(training.labels) else training.labels,
+            self.corpus.name,
+        )
+        if training.examples[0].target and not self.examples[0].target:
+            self.corpus.require("target")
+            raise InputError(f"No labelled row of {self.corpus.name} has a target. Fill them in.")
 
     def check_trainable(self) -> None:
         name, counts = self.corpus.name, Counter(example.label for example in self.examples)

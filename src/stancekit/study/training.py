@@ -39,6 +39,7 @@ class Trainer:
         if dev is None:
             share = min(_DEV_SHARE, _MOST_DEV_ROWS / len(rows))
             rows, dev = rows.parts([1 - share, share], self.split_by, seed)
+        dev.check_like(rows)
         check_known(list(dev.examples), labels, dev.corpus.name)
         rows = rows.apart_from(dev)
         if missing := set(labels) - set(rows.labels):

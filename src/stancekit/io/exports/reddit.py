@@ -38,6 +38,7 @@ def _item(record: Record) -> Rows:
         parent_id=_full_id(parent, "t1") if is_comment else None,
         created_at=iso_or_unchanged(record.get("created_utc")),
         own_text="\n".join(own).strip() if len(own) < len(lines) else None,
+        id_input=as_text(record["id"]),
         deleted=not text and any(parts),
         used=("body", "selftext", "body_html", "selftext_html"),
     )

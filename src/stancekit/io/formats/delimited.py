@@ -170,6 +170,10 @@ def read(
 def _is_table(layout: _Layout, lines: list[str]) -> bool:
     """Tell a table from one post a line, in a file whose name does not say."""
     header, filled = layout.header, [line for line in lines if line.strip()]
-    if len(header.roles) > 1 or (header.roles and lines[layout.first_line - 1] == filled[0]):
-        return len(header.roles) > 1 or max(map(len, layout.cells)) < 40
+    if header.roles and max(map(len, layout.cells)) < 40:
+        below = [line for line in lines[layout.last_line :] if line.strip()]
+        wide = sum(line.count(layout.delimiter) >= len(layout.cells) - 1 for line in below)
+        is_first = lines[layout.first_line - 1] == filled[0]
+        signs = is_first, len(header.roles) > 1, 2 * wide > len(below)
+        return sum(signs) > 1
     return len(filled) > 1 and all("\t" in line.strip() for line in filled)

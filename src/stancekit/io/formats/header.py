@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from stancekit.io import cells
-from stancekit.io.columns import roles_among
+from stancekit.io.columns import plain, roles_among
 from stancekit.io.options import ReadOptions
 
 SEARCHED_ROWS = 60
@@ -18,7 +18,7 @@ class Header(NamedTuple):
 
     position: int
     roles: set[str]
-    evidence: tuple[int, int]
+    evidence: tuple[bool, int, int]
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -29,23 +29,26 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> Header |
     filled = [_filled(row) for row in rows]
     if not any(filled):
         return None
+    usual = median_high([count for count in filled if count])
     found = []
     for position, row in enumerate(rows):
         roles = roles_among(row, options)
-        # A post can hold a word such as "text". Rows as wide above it show that it is no header.
-        only_titles_above = all(count < max(3, filled[position]) for count in filled[:position])
-        is_first = not any(filled[:position])
-        has_number = any(cell.strip().isdigit() for cell in row)
-        if roles and (is_first or len(roles) > 2 or (only_titles_above and not has_number)):
-            found.append(Header(position, roles, (len(roles), filled[position])))
+        # A post can hold a word such as "comment". Rows as wide above it show that it is no header.
+        only_titles_above = all(count < filled[position] for count in filled[:position])
+        is_sure = "text" in roles and len(roles) > 1
+        has_number = any(filled[:position]) and any(cell.strip().isdigit() for cell in row)
+        if roles and (is_sure or (only_titles_above and not has_number)):
+            says_text = any(plain(cell[:200]) in ("text", "fulltext") for cell in row)
+            found.append(Header(position, roles, (says_text, len(roles), filled[position])))
+            if "text" in roles and filled[position] >= max(2, usual):
+                break
     if found:
         return max(found, key=lambda header: header.evidence)
-    usual = median_high([count for count in filled if count])
     # One name may be missing, as it is above the index that pandas writes.
     least = usual - 1 if usual > 2 else usual
     position = next(position for position, count in enumerate(filled) if count >= least)
     alike = sum(len(row) == len(rows[position]) > 1 for row in rows[position:])
-    return Header(position, set(), (0, alike))
+    return Header(position, set(), (False, 0, alike))
 
 
 def table_under(header: Sequence[str], columns: Sequence[pa.Array]) -> pa.Table:

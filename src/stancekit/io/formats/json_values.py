@@ -121,7 +121,7 @@ def _path_to_records(start: str, name: str) -> tuple[list[str], dict[str, Any]]:
 def _large_document(file: IO[str], start: str, source: Source) -> Values:
     """Each record comes wrapped as it was, so that an export is still known by its shape."""
     path, beside = _path_to_records(start, source.name)
-    stream = _Metered(file, source.name)
+    stream, source.is_one_object = _Metered(file, source.name), bool(path)
     try:
         for item in ijson.items(_events(stream, source.name), ".".join([*path, "item"])):
             stream.pending, stream.records = 0, stream.records + 1
@@ -157,4 +157,5 @@ def read(opener: Opener, source: Source, named_as_lines: bool) -> Values:
         raise
     except ValueError as error:
         raise _not_json(source.name, error) from error
+    source.is_one_object = isinstance(document, dict)
     yield from enumerate(document if isinstance(document, list) else [document], 1)
