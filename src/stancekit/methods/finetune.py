@@ -27,6 +27,7 @@ from stancekit.nn.frozen import FrozenLayers
 from stancekit.stats.calibration import best_temperature, log_loss
 
 _ROWS_TO_STOP_EARLY = 100
+_STEPS_FROM_COLD = 450
 
 
 class FinetuneOptions(Options):
@@ -69,16 +70,20 @@ def _starting_changes(start: Contents | None, labels: Sequence[str]) -> dict[str
 def _settled(
     options: FinetuneOptions, layers: int, rows: int, warm: bool, is_nli: bool
 ) -> FinetuneOptions:
-    rank = options.rank if options.rank is not None else 16 if is_nli else 0
-    steps = math.ceil(rows / options.batch_size)
+    if warm:
+        # A model that knows the task has much to lose, so a few labels move it only a little.
+        usual = {"layers": math.ceil(layers / 2), "epochs": 3 if rows < 1_000 else 2}
+        adapter_rate = round(1e-3 * min(1, max(0.25, math.sqrt(rows / 2_000))), 5)
+    else:
+        epochs = round(_STEPS_FROM_COLD / math.ceil(rows / options.batch_size))
+        usual, adapter_rate = {"layers": layers, "epochs": min(20, max(2, epochs))}, 5e-4
+    rank = options.rank if options.rank is not None else 8 if is_nli else 0
     return options.model_copy(
         update={
-            "layers": min(
-                layers, options.layers or (math.ceil(layers * 2 / 3) if warm else layers)
-            ),
+            "layers": min(layers, options.layers or usual["layers"]),
+            "epochs": options.epochs or usual["epochs"],
             "rank": rank,
-            "rate": options.rate or (5e-4 if rank else 4e-5),
-            "epochs": options.epochs or int(np.clip(round(450 / steps), 2, 6 if warm else 20)),
+            "rate": options.rate or (adapter_rate if rank else 4e-5),
         }
     )
 
