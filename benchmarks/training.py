@@ -79,7 +79,13 @@ def sem16(data, folder):
     training_header()
     files = data / "sem16/train.csv", data / "sem16/test.csv"
     trained(folder, "sem16, tfidf", *files, "--method", "tfidf")
-    seconds, scores = plain_trainer(data, folder, trained(folder, "sem16", *files))
+    trained(folder, "sem16", *files)
+
+
+def trainer(data, folder):
+    """Needs the part sem16, whose rows and epochs it takes."""
+    manifest = json.loads((folder / "sem16" / "stancekit.json").read_text())
+    seconds, scores = plain_trainer(data, folder, manifest)
     row("sem16, Trainer", *points(*(scores[s] for s in SCORES)), "", "", f"{seconds:.0f}", "")
 
 
@@ -103,10 +109,11 @@ def curve(data, folder):
 if __name__ == "__main__":
     parts = {
         "sem16": sem16,
+        "trainer": trainer,
         "curve": curve,
         "pstance": sampled("pstance", 6_000),
         "covid19": sampled("covid19", None),
-        "vast": sampled("vast", 1_500),
+        "vast": sampled("vast", 1_000),
     }
     given = arguments(__doc__, parts)
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from safetensors.torch import load
 from support import examples_from, labelled_rows
 
 import stancekit
@@ -30,6 +31,18 @@ def without_targets(rows):
 def test_finetune_learns_on_any_encoder(request, folder, options):
     model = train(backbone=request.getfixturevalue(folder), options=options | {"epochs": 12})
     assert stancekit.evaluate(TEST, model=model).accuracy > 0.9
+
+
+@pytest.mark.parametrize("rank", [0, 4])
+@pytest.mark.parametrize("folder", ["tiny_deberta", "tiny_bert"])
+def test_training_in_bf16_changes_the_top_layer_alone(request, folder, rank):
+    options = {"rank": rank, "epochs": 1, "layers": 1}
+    model = train(
+        TRAIN[:30], backbone=request.getfixturevalue(folder), options=options, precision="bf16"
+    )
+    changed = set(load(model.contents.files[WEIGHTS])) - {"head.weight", "head.bias"}
+    assert changed and all(".2." in name for name in changed)
+    assert set(model.predict(examples_from(TEST)).status) == {"ok"}
 
 
 @pytest.mark.parametrize("method", ["finetune:rate=1e-2,epochs=8", "tfidf"])

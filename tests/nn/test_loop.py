@@ -64,6 +64,7 @@ def test_divergence_is_an_error():
         loop.fit(module, [1] * 64, lambda rows: loss(rows) * float("nan"), SCHEDULE)
 
 
-def test_full_balance_gives_each_class_the_same_weight():
-    weights = loop.class_weights(torch.tensor([0, 0, 0, 1]), 2, 1.0)
-    assert weights.tolist() == pytest.approx([2 / 3, 2])
+def test_only_a_rare_class_is_weighted_up():
+    assert loop.class_weights(torch.tensor([0, 0, 1]), 2, 1.0).tolist() == [1, 1]
+    common, rare = loop.class_weights(torch.tensor([0] * 19 + [1]), 2, 1.0)
+    assert rare / common == pytest.approx(5)

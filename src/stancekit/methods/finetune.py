@@ -28,6 +28,7 @@ from stancekit.stats.calibration import best_temperature, log_loss
 
 _ROWS_TO_STOP_EARLY = 100
 _STEPS_FROM_COLD = 450
+_ROWS_FOR_EVERY_WEIGHT = 1_500
 
 
 class FinetuneOptions(Options):
@@ -41,7 +42,7 @@ class FinetuneOptions(Options):
     epochs: int | None = Field(None, ge=1, le=1000)
     rate: float | None = Field(None, gt=0)
     batch_size: int = Field(16, ge=1)
-    #: From 0, where every row weighs the same, to 1, where every class does.
+    #: How far, from 0 to 1, a rare label is weighted up towards half of an even share.
     balance: float = Field(0.5, ge=0, le=1)
     #: Start from the shipped adapter when the labels are stances.
     adapter: bool = True
@@ -70,14 +71,15 @@ def _starting_changes(start: Contents | None, labels: Sequence[str]) -> dict[str
 def _settled(
     options: FinetuneOptions, layers: int, rows: int, warm: bool, is_nli: bool
 ) -> FinetuneOptions:
+    few = rows < _ROWS_FOR_EVERY_WEIGHT
     if warm:
         # A model that knows the task has much to lose, so a few labels move it only a little.
-        usual = {"layers": math.ceil(layers / 2), "epochs": 3 if rows < 1_000 else 2}
+        usual = {"layers": math.ceil(layers / 2), "epochs": 3 if few else 2}
         adapter_rate = round(1e-3 * min(1, max(0.25, math.sqrt(rows / 2_000))), 5)
     else:
         epochs = round(_STEPS_FROM_COLD / math.ceil(rows / options.batch_size))
         usual, adapter_rate = {"layers": layers, "epochs": min(20, max(2, epochs))}, 5e-4
-    rank = options.rank if options.rank is not None else 8 if is_nli else 0
+    rank = options.rank if options.rank is not None else 8 if is_nli and (few or not warm) else 0
     return options.model_copy(
         update={
             "layers": min(layers, options.layers or usual["layers"]),

@@ -62,5 +62,7 @@ def trained_changes(module: nn.Module, start: Changes) -> dict[str, Tensor]:
         elif name.endswith(".weight"):
             for part in ("up", "down"):
                 changes.pop(name.removesuffix("weight") + part, None)
-        changes[name] = tensor.contiguous()
+        # Whole matrices are most of a saved model, and fp16 is finer than training leaves them.
+        is_matrix = name.endswith(".weight") and tensor.ndim == 2 and not name.startswith("head")
+        changes[name] = (tensor.half() if is_matrix else tensor).contiguous()
     return changes

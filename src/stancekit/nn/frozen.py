@@ -25,6 +25,12 @@ class FrozenLayers:
     def _batch(self, places: Sequence[int]) -> Batch:
         return Batch.pad([self.rows[p] for p in places], self._pad_id, self._hardware.device)
 
+    def _mixed(self) -> torch.autocast:
+        """Weights that learn stay in fp32, and their products take the faster precision."""
+        device, dtype = self._hardware.device.type, self._hardware.dtype
+        all_fp32 = all(p.dtype == torch.float32 for p in self.encoder.layers[-1].parameters())
+        return torch.autocast(device, torch.bfloat16, enabled=all_fp32 and dtype == torch.bfloat16)
+
     @torch.no_grad()
     def fill(self, most_bytes: int, progress: Progress) -> None:
         self.encoder.eval()
@@ -32,7 +38,8 @@ class FrozenLayers:
         for places in by_token_budget(lengths, self._hardware.batch_tokens) if self.depth else ():
             if most_bytes <= 0:
                 return
-            states = self.encoder.lower(self._batch(places), self.depth).cpu()
+            with self._mixed():
+                states = self.encoder.lower(self._batch(places), self.depth).cpu()
             self._kept |= {p: row[: lengths[p]] for p, row in zip(places, states, strict=True)}
             most_bytes -= states.nbytes
             progress("Encoding", len(self._kept), len(self.rows))
@@ -42,6 +49,7 @@ class FrozenLayers:
         if all(place in self._kept for place in places):
             states = pad_sequence([self._kept[place] for place in places], batch_first=True)
         else:
-            with torch.no_grad():
+            with torch.no_grad(), self._mixed():
                 states = self.encoder.lower(batch, self.depth)
-        return self.encoder.upper(states.to(batch.ids.device), batch, self.depth).float()
+        with self._mixed():
+            return self.encoder.upper(states.to(batch.ids.device), batch, self.depth).float()

@@ -20,6 +20,7 @@ from stancekit.nn.batching import shuffled
 CHECKPOINT_SECONDS = 20.0
 _WORK_PER_CHECKPOINT = 15
 _WARM_UP = 0.08
+_NEAR_TIE = 0.05
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,12 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 def class_weights(labels: Tensor, classes: int, strength: float) -> Tensor:
-    """Weights with a mean of 1 over the rows. At strength 1, every class weighs the same."""
-    weights = torch.bincount(labels, minlength=classes).clamp(min=1).float() ** -strength
+    """Weights with a mean of 1 over the rows, higher for classes below half an even share.
+
+    Weighting mild imbalance only costs accuracy and calibration.
+    """
+    counts = torch.bincount(labels, minlength=classes).float()
+    weights = counts.clamp(1, max(1, len(labels) / classes / 2)) ** -strength
     return weights / weights[labels].mean()
 
 
@@ -88,8 +93,9 @@ class _State:
         self._due = now + max(CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * (now - start))
 
     def check(self, score: float) -> None:
-        if score > self.outcome.best_score:
-            self.outcome = Outcome(self.outcome.steps, self.outcome.steps, score)
+        # Dev scores are noisy, and later weights have had a lower rate, so they win near ties.
+        if score >= (best := self.outcome.best_score) - _NEAR_TIE * abs(best):
+            self.outcome = Outcome(self.outcome.steps, self.outcome.steps, max(score, best))
             self.best = [parameter.detach().clone() for parameter in self.parameters]
         else:
             self.outcome.checks_without_gain += 1
