@@ -1,6 +1,7 @@
 """Settings of the command's own process, which a library must leave alone."""
 
 import ctypes
+import gc
 import os
 import sys
 
@@ -8,6 +9,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune() -> None:
+    # Posts come and go by the million and form no cycles, so looking for cycles often is wasted.
+    gc.set_threshold(200_000)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     # Arrow's own allocator holds on to hundreds of megabytes that it has freed.

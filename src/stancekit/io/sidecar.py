@@ -1,15 +1,16 @@
 """The JSON file that stands beside a file of predictions and tells how it was made."""
 
 import json
+from base64 import b64decode, b64encode
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from stancekit.core.errors import InputError
 from stancekit.io import store
-
-if TYPE_CHECKING:
-    from stancekit.io.corpus import Corpus
 
 FORMAT = 1
 SUFFIX = ".stancekit.json"
@@ -19,9 +20,10 @@ def beside(predictions: Path) -> Path:
     return predictions.with_name(predictions.name + SUFFIX)
 
 
-def write(path: Path, facts: dict[str, Any]) -> None:
+def write(path: Path, facts: dict[str, Any], training_rows: frozenset[int]) -> None:
+    packed = b64encode(np.array(sorted(training_rows), "<u8").tobytes()).decode()
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    store.write_json(path, {"format": FORMAT, "created_at": now, **facts})
+    store.write_json(path, {"format": FORMAT, "created_at": now, **facts, "training_rows": packed})
 
 
 def read(predictions: Path) -> dict[str, Any] | None:
@@ -35,10 +37,9 @@ def read(predictions: Path) -> dict[str, Any] | None:
     return facts
 
 
-def rows_seen_in_training(predictions: "Corpus") -> list[int]:
-    """The rows whose posts the model had learned from, as far as the sidecars still tell."""
-    rows = []
-    for path, part in zip(predictions.paths, predictions.parts, strict=False):
-        if (facts := read(path)) and facts["counts"]["rows"] == part.size:
-            rows += [part.start + row for row in facts["rows_seen_in_training"]]
-    return rows
+def training_rows(predictions: Iterable[Path]) -> frozenset[int]:
+    """Digests of the rows that the models behind these files had learned from."""
+    packed = b"".join(
+        b64decode((read(path) or {}).get("training_rows", "")) for path in predictions
+    )
+    return frozenset(np.frombuffer(packed, "<u8").tolist())

@@ -17,7 +17,6 @@ from stancekit.io import cells, spool
 from stancekit.io.corpus import Corpus
 from stancekit.io.part import Block
 from stancekit.io.store import Shelf
-from stancekit.text.content import content_digests
 
 # A model reads no more of a post than about this, and each pair costs a little besides.
 _COSTLY_BYTES, _OVERHEAD = 2_500, 60
@@ -152,12 +151,6 @@ class Job:
             examples = examples_of(block, self.targets, self.from_column)
             asked = np.flatnonzero(~np.repeat(block.empty, self.per_post))
             yield from (examples[n] for n in asked if examples[n].target or not self.from_column)
-
-    def seen_in_training(self, chunk: Chunk) -> Array:
-        """The places in a chunk whose posts the model learned from."""
-        if not (known := self.model.training_rows):
-            return np.zeros(0, int)
-        return np.flatnonzero([d in known for d in content_digests(chunk.examples).tolist()])
 
     def run(self, shelf: Shelf | None = None) -> Iterator[Chunk]:
         """Yield the chunks in order. Those on `shelf` are reused, apart from their failed rows."""

@@ -26,7 +26,6 @@ def run_into(
 
     def tables() -> Iterator[pa.Table]:
         for chunk in job.run(shelf):
-            summary.rows_seen_in_training += (summary.rows + job.seen_in_training(chunk)).tolist()
             summary.add(chunk)
             yield layout.table(chunk)
 
@@ -67,9 +66,8 @@ def run_to_file(job: Job, workspace: store.Workspace, pseudonymise: bool) -> Sum
             "pseudonymised": pseudonymise,
             "counts": summary.to_dict(),
             "unreadable": [asdict(problem) for problem in job.corpus.unreadable],
-            "rows_seen_in_training": summary.rows_seen_in_training,
         }
-        sidecar.write(sidecar_draft, identity | facts)
+        sidecar.write(sidecar_draft, identity | facts, job.model.training_rows)
         # A kill between the two renames must not leave the old sidecar beside the new file.
         sidecar.beside(output).unlink(missing_ok=True)
     if not summary.failed:

@@ -24,7 +24,6 @@ class Summary:
     unreadable: int = 0
     seconds: float = 0.0
     notes: list[str] = field(default_factory=list)
-    rows_seen_in_training: list[int] = field(default_factory=list, repr=False)
     _last_cut: int = field(default=-1, repr=False)
 
     def add(self, chunk: Chunk) -> None:

@@ -128,8 +128,9 @@ def _check_labels(gold: Labelled, labels: Sequence[str]) -> None:
     check_known(gold.examples, known, gold.corpus.name)
 
 
-def _note_overlap(evaluation: Evaluation, seen: int) -> None:
-    if seen:
+def _note_overlap(evaluation: Evaluation, gold: Labelled, training_rows: frozenset[int]) -> None:
+    digests = content_digests(gold.examples).tolist() if training_rows else []
+    if seen := sum(digest in training_rows for digest in digests):
         evaluation.seen_in_training = seen
         evaluation.notes.append(
             f"{seen:,} of these {evaluation.rows:,} gold rows were in the model's training "
@@ -143,8 +144,7 @@ def evaluate_model(gold: Labelled, model: Model, progress: Progress) -> Evaluati
         require_targets(gold.corpus)
     _check_labels(gold, model.labels)
     evaluation = score(gold, answer_all(model, gold.examples, progress), model.labels)
-    digests = content_digests(gold.examples).tolist() if model.training_rows else []
-    _note_overlap(evaluation, sum(digest in model.training_rows for digest in digests))
+    _note_overlap(evaluation, gold, model.training_rows)
     return evaluation
 
 
@@ -155,6 +155,8 @@ def evaluate_predictions(gold: Labelled, predictions: matching.Predictions) -> E
         _check_labels(gold, predictions.labels)
     places = matching.match(gold, predictions)
     evaluation = score(gold, predictions.answers.take(places), predictions.labels)
-    seen = sidecar.rows_seen_in_training(predictions.corpus)
-    _note_overlap(evaluation, int(np.isin(places, seen).sum()))
+    if not gold.corpus.has("text"):
+        for example, place in zip(gold.examples, places, strict=True):
+            example.post.text = predictions.examples[place].post.text
+    _note_overlap(evaluation, gold, sidecar.training_rows(predictions.corpus.paths))
     return evaluation
