@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from mock_llm import MockLlm
 from support import WORDS
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -28,7 +29,7 @@ def own_folders(tmp_path_factory, monkeypatch):
     return home
 
 
-def save_tiny(folder, model_class, config):
+def save_tiny(folder, model_class, config, **more):
     import torch
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
     from transformers import PreTrainedTokenizerFast
@@ -46,7 +47,7 @@ def save_tiny(folder, model_class, config):
             ["pad_token", "cls_token", "sep_token", "unk_token", "mask_token"], special, strict=True
         )
     )
-    PreTrainedTokenizerFast(tokenizer_object=tokenizer, **names).save_pretrained(folder)
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer, **names, **more).save_pretrained(folder)
     config.vocab_size = len(vocabulary)
     torch.manual_seed(0)
     model_class(config).save_pretrained(folder)
@@ -87,6 +88,44 @@ def tiny_bert(tmp_path_factory):
 
     config = BertConfig(**SIZES, max_position_embeddings=96)
     return save_tiny(tmp_path_factory.mktemp("bert"), BertForMaskedLM, config)
+
+
+@pytest.fixture(scope="session")
+def tiny_tagger(tmp_path_factory):
+    from transformers import BertConfig, BertForTokenClassification
+
+    config = BertConfig(**SIZES, id2label={0: "O", 1: "B-ORG", 2: "I-ORG"}, initializer_range=0.3)
+    return save_tiny(tmp_path_factory.mktemp("tagger"), BertForTokenClassification, config)
+
+
+@pytest.fixture(scope="session")
+def tiny_causal(tmp_path_factory):
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    config = LlamaConfig(**SIZES, max_position_embeddings=2048, initializer_range=0.2)
+    template = "[CLS] {{ messages[0]['content'] }} [SEP]"
+    return save_tiny(
+        tmp_path_factory.mktemp("causal"), LlamaForCausalLM, config, chat_template=template
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(tmp_path_factory):
+    from transformers import T5Config, T5ForConditionalGeneration
+
+    sizes = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 2, "num_heads": 4}
+    config = T5Config(**sizes, feed_forward_proj="gated-gelu", decoder_start_token_id=0)
+    return save_tiny(tmp_path_factory.mktemp("t5"), T5ForConditionalGeneration, config)
+
+
+@pytest.fixture
+def mock_llm(monkeypatch):
+    from stancekit.llm import server
+
+    monkeypatch.setattr(server, "FIRST_PAUSE", 0.01)
+    monkeypatch.delenv("STANCEKIT_LLM_KEY", raising=False)
+    with MockLlm() as mock:
+        yield mock
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from stancekit.core.post import Example, Post, Target
 CUES = {"favor": "love", "against": "hate", "neutral": "saw"}
 FILLERS = "the a new old big small town road plan today again here very so it we they i".split()
 TOPICS = ["trams", "parks"]
-WORDS = [*CUES.values(), *FILLERS, *TOPICS, "author", "supports", "opposes", "neutral", "text"]
+WORDS = [*CUES.values(), *FILLERS, *TOPICS, "author", "supports", "opposes", "text", *STANCES]
 
 
 class KeywordModel(Model):

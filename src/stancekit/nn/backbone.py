@@ -14,7 +14,13 @@ from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 from stancekit.core.errors import InputError, StancekitError
 
 ENGLISH = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-_PINNED = {ENGLISH: "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8"}
+TAGGER = "dslim/bert-base-NER"
+SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
+_PINNED = {
+    ENGLISH: "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
+    TAGGER: "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
+    SENTENCES: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
 
 
 def _unavailable(name: str, error: BaseException) -> StancekitError:
@@ -98,6 +104,13 @@ class Backbone:
                 "For a folder that stancekit train wrote, use --model."
             ) from None
 
+    def _has_vocabulary(self) -> bool:
+        names = ("tokenizer.json", "vocab.txt", "merges.txt", "spiece.model", "spm.model")
+        return self.is_local or any(
+            isinstance(try_to_load_from_cache(self.name, name, revision=self.revision), str)
+            for name in names
+        )
+
     def load(self, auto_class: str, **options: Any) -> Any:
         """Call transformers' `auto_class.from_pretrained`."""
         import transformers
@@ -107,7 +120,7 @@ class Backbone:
         options |= {"revision": revision, "trust_remote_code": False}
         with _quiet(transformers.logging):
             # A cache that lacks only the vocabulary would give a tokenizer that knows no words.
-            if "Tokenizer" not in auto_class or self.file("tokenizer.json"):
+            if auto_class.startswith("AutoModel") or self._has_vocabulary():
                 try:
                     return load(self.name, local_files_only=True, **options)
                 except (OSError, ValueError):

@@ -23,6 +23,10 @@ class Classifier(nn.Module):
         logits: Tensor = self.head(self.encoder(batch).float())
         return logits
 
+    def logits_and_vectors(self, batch: Batch) -> Tensor:
+        vectors = self.encoder(batch).float()
+        return torch.cat([self.head(vectors), vectors], 1)
+
     def place(self, hardware: Hardware) -> None:
         """The head stays in fp32, since logits in bf16 are too coarse to rank."""
         self.encoder.to(hardware.device, hardware.dtype)

@@ -11,6 +11,7 @@ from torch.utils.hooks import RemovableHandle
 from stancekit.core.errors import InputError
 from stancekit.nn.batching import Batch
 from stancekit.nn.encoder import Encoder
+from stancekit.nn.linear import pack_all
 
 
 def call(model: Any, batch: Batch) -> Any:
@@ -26,7 +27,8 @@ class _Reached(Exception):
 
 
 class HubEncoder(Encoder):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, mean: bool = False) -> None:
+        """A row's vector is its first token's, or with `mean`, the mean of all its tokens'."""
         super().__init__()
         config = model.config
         if getattr(config, "is_encoder_decoder", False) or model.main_input_name != "input_ids":
@@ -35,7 +37,7 @@ class HubEncoder(Encoder):
                 "Give --backbone one such as google-bert/bert-base-uncased."
             )
         self.model, self.width = model, config.hidden_size
-        self._layers_give_tuples = False
+        self._mean, self._layers_give_tuples = mean, False
         stacks = [m for m in model.modules() if isinstance(m, nn.ModuleList)]
         stack = next((m for m in stacks if len(m) == config.num_hidden_layers), None)
         # Where layers share weights, as in ALBERT, the whole model counts as one layer.
@@ -63,11 +65,15 @@ class HubEncoder(Encoder):
             call(self.model, batch)
         return caught[0]
 
+    def _pooled(self, batch: Batch) -> Tensor:
+        states: Tensor = call(self.model, batch).last_hidden_state
+        if not self._mean:
+            return states[:, 0]
+        return (states.float() * batch.mask[..., None]).sum(1) / batch.mask.sum(1, keepdim=True)
+
     def upper(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
-        first: Tensor
         if depth == 0:
-            first = call(self.model, batch).last_hidden_state[:, 0]
-            return first
+            return self._pooled(batch)
         # The model's own code still builds masks and positions, while the frozen layers do nothing.
         frozen = list(self.layers)[:depth]
         paired = self._layers_give_tuples
@@ -75,8 +81,11 @@ class HubEncoder(Encoder):
             layer.forward = lambda given, *_, **__: (given, None) if paired else given
         try:
             with self._on_entering(depth, lambda _: states):
-                first = call(self.model, batch).last_hidden_state[:, 0]
+                return self._pooled(batch)
         finally:
             for layer in frozen:
                 del layer.forward
-        return first
+
+    def compile_for_inference(self) -> None:
+        super().compile_for_inference()
+        pack_all(self.model)

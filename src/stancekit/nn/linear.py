@@ -2,9 +2,12 @@
 
 import math
 import platform
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 def linear_from(weight: Tensor, bias: Tensor) -> nn.Linear:
@@ -19,7 +22,9 @@ class PackedLinear(nn.Module):
     def __init__(self, layer: nn.Linear, gelu: bool = False) -> None:
         super().__init__()
         self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 1024)
-        self.bias = layer.bias.detach()
+        self.bias = None if layer.bias is None else layer.bias.detach()
+        # Some models look at a layer's weight to learn its type.
+        self.weight = layer.weight.new_empty(0)
         self.fused: tuple[str, list[float], str] = (
             ("gelu", [], "none") if gelu else ("none", [], "")
         )
@@ -37,6 +42,18 @@ class PackedLinear(nn.Module):
             inputs, self.packed, self.bias, *self.fused
         )
         return out
+
+
+def pack_all(model: Module) -> Module:
+    """Speed up any frozen transformers model, where the hardware allows."""
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if type(child) is nn.Linear and PackedLinear.suits(child):
+                setattr(parent, name, PackedLinear(child))
+            elif type(child).__name__ == "NewGELUActivation":
+                # The same function, in one step where that class takes eight.
+                setattr(parent, name, nn.GELU("tanh"))
+    return model
 
 
 class LowRankLinear(nn.Module):

@@ -1,0 +1,1 @@
+"""One chat interface, its back ends and their cache."""
