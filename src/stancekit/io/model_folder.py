@@ -1,4 +1,4 @@
-"""Model folders: a manifest, safetensors, JSON and a card. Never a pickle."""
+"""Folders that hold a model or a network: a manifest, safetensors and JSON. Never a pickle."""
 
 import hashlib
 import json
@@ -11,92 +11,128 @@ from stancekit.core.errors import InputError, listing
 from stancekit.core.version import __version__
 from stancekit.io import store
 
-FORMAT = 1
-MANIFEST, CARD = "stancekit.json", "README.md"
+
+@dataclass(frozen=True)
+class Kind:
+    """`for_people` are files that stancekit writes and never reads."""
+
+    noun: str
+    manifest: str
+    format: int
+    for_people: tuple[str, ...]
+    advice: str
 
 
-def _damaged(folder: Path, detail: str) -> InputError:
-    return InputError(f"The model in {folder} is damaged: {detail}.\nCopy or train it again.")
+MODEL = Kind(
+    "model",
+    "stancekit.json",
+    1,
+    ("README.md",),
+    "--model takes a folder that stancekit train wrote. For a model on the Hub, use --backbone.",
+)
+NETWORK = Kind(
+    "network",
+    "network.json",
+    1,
+    ("entities.csv", "post_edges.csv", "target_edges.csv", "network.graphml", "network.html"),
+    "--network takes a folder that stancekit network wrote.",
+)
 
 
-def _digest(data: bytes) -> str:
+def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _sealed(manifest: Mapping[str, Any]) -> str:
+def _seal(manifest: Mapping[str, Any]) -> str:
     return store.fingerprint({key: value for key, value in manifest.items() if key != "sha256"})
 
 
 @dataclass(frozen=True)
 class Contents:
-    """`files` may have names such as members/0/weights.safetensors, to hold other models."""
-
     manifest: dict[str, Any]
     files: dict[str, bytes]
 
+    def files_in(self, folder: str) -> dict[str, bytes]:
+        """The files, named for a place inside another model. Its `inner` takes them out again."""
+        return {f"{folder}/{name}": data for name, data in self.files.items()}
+
     def inner(self, folder: str, manifest: dict[str, Any]) -> "Contents":
-        """A model that this one holds, with its files in `folder`."""
         own = (name for name in self.files if name.startswith(f"{folder}/"))
         return Contents(
             manifest, {name.removeprefix(f"{folder}/"): self.files[name] for name in own}
         )
 
-    def sealed(self) -> dict[str, Any]:
-        digests = {name: _digest(data) for name, data in self.files.items()}
-        manifest = {"format": FORMAT, "stancekit": __version__, **self.manifest, "files": digests}
-        return manifest | {"sha256": _sealed(json.loads(json.dumps(manifest)))}
+    def sealed(self, kind: Kind = MODEL) -> dict[str, Any]:
+        digests = {name: digest(data) for name, data in self.files.items()}
+        manifest = {
+            "format": kind.format,
+            "stancekit": __version__,
+            **self.manifest,
+            "files": digests,
+        }
+        return manifest | {"sha256": _seal(json.loads(json.dumps(manifest)))}
 
 
-def check_destination(folder: Path, inputs: Sequence[Path] = ()) -> None:
-    """Only an empty folder, or a model with nothing of the user's in it, may be replaced."""
+def check_destination(folder: Path, inputs: Sequence[Path] = (), kind: Kind = MODEL) -> None:
+    """Only an empty folder, or one of ours with nothing of the user's in it, may be replaced."""
     store.check_destination(folder, inputs, folder=True)
     if not folder.is_dir():
         return
     try:
-        ours = {MANIFEST, CARD, *json.loads((folder / MANIFEST).read_bytes())["files"]}
+        ours = {
+            kind.manifest,
+            *kind.for_people,
+            *json.loads((folder / kind.manifest).read_bytes())["files"],
+        }
     except (OSError, ValueError, KeyError, TypeError):
         ours = set()
     found = {p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir()}
     if others := found - ours - {".DS_Store"}:
         raise InputError(
-            f"{folder} holds files that are no part of a stancekit model: "
+            f"{folder} holds files that are no part of a stancekit {kind.noun}: "
             f"{listing(sorted(others), 3)}.\nGive -o another name."
         )
 
 
-def write(folder: Path, contents: Contents, card: str) -> None:
-    check_destination(folder)
+def write(
+    folder: Path, contents: Contents, for_people: dict[str, bytes], kind: Kind = MODEL
+) -> None:
+    check_destination(folder, kind=kind)
     with store.atomic(folder) as draft:
-        draft.mkdir()
-        for name, data in contents.files.items():
+        for name, data in (contents.files | for_people).items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(data)
-        (draft / CARD).write_text(card, "utf-8")
-        store.write_json(draft / MANIFEST, contents.sealed())
+        store.write_json(draft / kind.manifest, contents.sealed(kind))
 
 
-def read(folder: Path) -> Contents:
-    if not (folder / MANIFEST).is_file():
-        found = f"{folder} has no {MANIFEST}" if folder.exists() else f"There is no folder {folder}"
-        raise InputError(
-            f"{found}. --model takes a folder that stancekit train wrote.\n"
-            "For a model from the Hugging Face Hub, use --backbone."
+def read(folder: Path, kind: Kind = MODEL) -> Contents:
+    def damaged(detail: str) -> InputError:
+        return InputError(
+            f"The {kind.noun} in {folder} is damaged: {detail}.\nCopy or make it again."
         )
+
+    if not (folder / kind.manifest).is_file():
+        found = (
+            f"{folder} has no {kind.manifest}"
+            if folder.exists()
+            else f"There is no folder {folder}"
+        )
+        raise InputError(f"{found}.\n{kind.advice}")
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest = json.loads((folder / kind.manifest).read_bytes())
         version = manifest["format"]
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise _damaged(folder, f"{MANIFEST} is not a manifest") from None
-    store.check_format(version, FORMAT, folder)
-    if manifest.get("sha256") != _sealed(manifest):
-        raise _damaged(folder, f"{MANIFEST} has changed since it was saved")
+        raise damaged(f"{kind.manifest} is not a manifest") from None
+    store.check_format(version, kind.format, folder)
+    if manifest.get("sha256") != _seal(manifest):
+        raise damaged(f"{kind.manifest} has changed since it was saved")
     files = {}
-    for name, digest in manifest["files"].items():
+    for name, expected in manifest["files"].items():
         path = folder / name
         if Path(name).is_absolute() or ".." in Path(name).parts or not path.is_file():
-            raise _damaged(folder, f"{name} is missing")
+            raise damaged(f"{name} is missing")
         files[name] = path.read_bytes()
-        if _digest(files[name]) != digest:
-            raise _damaged(folder, f"{name} has changed since it was saved")
+        if digest(files[name]) != expected:
+            raise damaged(f"{name} has changed since it was saved")
     own = ("format", "stancekit", "files", "sha256")
     return Contents({key: value for key, value in manifest.items() if key not in own}, files)
