@@ -37,6 +37,7 @@ def arguments(description: str, parts: Iterable[str], data: bool = True) -> argp
     if data:
         parser.add_argument("data", type=Path, help="the folder of public sets")
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+    parser.add_argument("--keep", type=Path, help="a folder for work that later runs can reuse")
     given = parser.parse_args()
     libraries = ", ".join(
         f"{name} {version(name)}" for name in ("torch", "transformers", "pyarrow")

@@ -117,4 +117,4 @@ if __name__ == "__main__":
     given = arguments(__doc__, parts, data=False)
     with tempfile.TemporaryDirectory() as scratch:
         for part in given.only:
-            parts[part](Path(scratch))
+            parts[part](given.keep or Path(scratch))

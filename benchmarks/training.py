@@ -118,4 +118,4 @@ if __name__ == "__main__":
     given = arguments(__doc__, parts)
     with tempfile.TemporaryDirectory() as scratch:
         for part in given.only:
-            parts[part](given.data, Path(scratch))
+            parts[part](given.data, given.keep or Path(scratch))

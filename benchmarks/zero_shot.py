@@ -101,4 +101,4 @@ if __name__ == "__main__":
     tune()
     with tempfile.TemporaryDirectory() as scratch:
         for part in given.only:
-            parts[part](given.data, Path(scratch))
+            parts[part](given.data, given.keep or Path(scratch))

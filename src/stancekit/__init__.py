@@ -7,9 +7,20 @@ from stancekit.core.errors import InputError, StancekitError
 from stancekit.core.version import __version__
 
 if TYPE_CHECKING:
-    from stancekit.api import compare, evaluate, inspect, load, predict, predict_to, read, train
+    from stancekit.api import (
+        compare,
+        evaluate,
+        inspect,
+        load,
+        network,
+        predict,
+        predict_to,
+        read,
+        train,
+    )
     from stancekit.core.model import Model
     from stancekit.core.post import Example, Post, Target
+    from stancekit.core.runtime import Usage
 
 __all__ = [
     "Example",
@@ -18,11 +29,13 @@ __all__ = [
     "Post",
     "StancekitError",
     "Target",
+    "Usage",
     "__version__",
     "compare",
     "evaluate",
     "inspect",
     "load",
+    "network",
     "predict",
     "predict_to",
     "read",
@@ -34,7 +47,8 @@ def __getattr__(name: str) -> Any:
     """Names load on first use, so that importing the package and --help stay quick."""
     if name not in __all__:
         raise AttributeError(f"module 'stancekit' has no attribute '{name}'")
-    module = "api" if name.islower() else "core.model" if name == "Model" else "core.post"
+    types = {"Model": "core.model", "Usage": "core.runtime"}
+    module = "api" if name.islower() else types.get(name, "core.post")
     return getattr(import_module(f"stancekit.{module}"), name)
 
 

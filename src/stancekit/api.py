@@ -2,115 +2,31 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 
 from stancekit import methods
-from stancekit.core.errors import InputError, listing
+from stancekit.core.errors import InputError
 from stancekit.core.model import Model
-from stancekit.core.progress import Progress, silent
-from stancekit.core.runtime import Runtime
 from stancekit.io import corpus as corpora
 from stancekit.io import findings, frames, model_folder, sidecar, store, writers
 from stancekit.io.codebook import Targets, resolve_targets
 from stancekit.io.corpus import Corpus
-from stancekit.io.options import ReadOptions
 from stancekit.jobs import output as outputs
-from stancekit.jobs.answering import Job, require_targets
 from stancekit.jobs.predictions import Layout
 from stancekit.jobs.summary import Summary
-from stancekit.methods.base import Method, Training
-from stancekit.study import comparison, comparison_table, evaluation, matching, training
+from stancekit.methods import Recipe
+from stancekit.methods.base import Method
+from stancekit.study import comparison, comparison_table, evaluation, matching, networks, training
+from stancekit.study.call import Call, PathLike, Settings
 from stancekit.study.labelled import read_labelled
 from stancekit.study.protocols import Protocol
-from stancekit.study.rows import Rows
-
-PathLike = str | os.PathLike[str]
-
-
-class Settings(TypedDict, total=False):
-    """Keywords that the functions share. Each is the command's option of the same name."""
-
-    text_column: str | None
-    id_column: str | None
-    target_column: str | None
-    label_column: str | None
-    author_column: str | None
-    parent_column: str | None
-    date_column: str | None
-    label_map: Mapping[str, str]
-    date_order: Literal["day-first", "month-first"] | None
-    encoding: str | None
-    sheet: str | None
-
-    method: str | None
-    backbone: str | None
-    #: A method's own options: `--set KEY=VALUE` on the command line.
-    options: Mapping[str, Any]
-    device: str
-    precision: Literal["auto", "fp32", "bf16"]
-    progress: Progress
-
-
-class _Call:
-    """One call's settings, sorted by what they are for."""
-
-    def __init__(self, settings: Settings) -> None:
-        if unknown := set(settings) - set(Settings.__annotations__):
-            raise TypeError(f"Unknown keyword {listing(sorted(unknown))}.")
-        given: dict[str, Any] = {key: value for key, value in settings.items() if value}
-
-        def among(kind: Any) -> Any:
-            return kind(**{f.name: given[f.name] for f in fields(kind) if f.name in given})
-
-        self.reading: ReadOptions = among(ReadOptions)
-        self.runtime: Runtime = among(Runtime)
-        self.progress: Progress = given.get("progress", silent)
-        self.method: str | None = given.get("method")
-        self.options = dict(given.get("options", {}))
-        self.options |= {key: str(given[key]) for key in ("backbone",) if key in given}
-
-    def read(self, data: Any, needs_text: bool = True) -> Corpus:
-        return corpora.read(data, self.reading, self.progress, needs_text)
-
-    def model(self, model: Model | PathLike | None, labels: str | Sequence[str] | None) -> Model:
-        if model is None:
-            recipe = methods.recipe(self.method or "nli", self.options)
-            if recipe.method.needs_labels:
-                raise InputError(
-                    f"The method {recipe.name} learns from labelled posts.\n"
-                    f"Run stancekit train --method {recipe.name}, then pass its folder to --model."
-                )
-            model = recipe.fit(Training(), self.runtime)
-        elif self.method or self.options:
-            raise InputError(
-                "A saved model has its method and options already.\n"
-                "Give --model without --method, --backbone and --set."
-            )
-        elif not isinstance(model, Model):
-            model = methods.load(Path(model), self.runtime)
-        if labels:
-            return model.with_labels(labels.split(",") if isinstance(labels, str) else labels)
-        return model
-
-    def rows(self, data: Any, target: Targets, notes: list[str]) -> Rows:
-        labelled = read_labelled(self.read(data), resolve_targets(target))
-        rows = Rows.of(labelled)
-        notes += labelled.notes
-        return rows
-
-    def job(self, posts: Any, target: Targets, model: Any, labels: Any) -> Job:
-        targets, corpus = resolve_targets(target), self.read(posts)
-        if model is None and not self.method and not targets:
-            # Known before any model is fetched or imported.
-            require_targets(corpus)
-        return Job(self.model(model, labels), corpus, targets, self.progress)
 
 
 def _warn(messages: Iterable[str]) -> None:
@@ -120,19 +36,19 @@ def _warn(messages: Iterable[str]) -> None:
 
 def read(posts: Any, **settings: Unpack[Settings]) -> Corpus:
     """Read files, folders, frames or lists once. The result yields Posts, and is an input too."""
-    corpus = _Call(settings).read(posts)
+    corpus = Call(settings).read(posts)
     _warn(findings.notes_on(corpus))
     return corpus
 
 
 def inspect(posts: Any, **settings: Unpack[Settings]) -> findings.Inspection:
     """What the reader finds in an input: formats, columns, counts, and what it had to leave out."""
-    return findings.inspect(_Call(settings).read(posts))
+    return findings.inspect(Call(settings).read(posts))
 
 
 def load(path: PathLike | None = None, **settings: Unpack[Settings]) -> Model:
     """Open a model folder or, with no path, the default model, to use in many calls."""
-    return _Call(settings).model(path, None)
+    return Call(settings).model(path, None)
 
 
 def predict(
@@ -149,7 +65,7 @@ def predict(
     `target` is a phrase, a claim, a question, a Target or a codebook's path, or a list of those.
     Without it, each post's target comes from the input's target column.
     """
-    job = _Call(settings).job(posts, target, model, labels)
+    job = Call(settings).job(posts, target, model, labels)
     layout = Layout(job, pseudonymise)
     tables = [layout.schema.empty_table()]
     _warn(outputs.run_into(lambda _, done: tables.extend(done), job, layout).warnings())
@@ -173,7 +89,9 @@ def predict_to(
 
     `output` may also be a function, which gets the Arrow schema and an iterator of tables.
     """
-    call = _Call(settings)
+    call = Call(settings, can_be_dry=True)
+    if call.runtime.dry_run:
+        output = outputs.discard
     if callable(output):
         job = call.job(posts, target, model, labels)
         return outputs.run_into(output, job, Layout(job, pseudonymise))
@@ -197,7 +115,7 @@ def evaluate(
     **settings: Unpack[Settings],
 ) -> evaluation.Evaluation:
     """Score predictions, or else a model (the default if none is given), against gold labels."""
-    call = _Call(settings)
+    call = Call(settings)
     labelled = read_labelled(call.read(gold, predictions is None), resolve_targets(target))
     if predictions is None:
         return evaluation.evaluate_model(labelled, call.model(model, labels), call.progress)
@@ -229,13 +147,14 @@ def train(
     With `output`, the model is saved there, and an interrupted call goes on where it stopped.
     `model` is a saved one to go on from. Printing the result shows its scores on the dev rows.
     """
-    call, notes = _Call(settings), list[str]()
+    call, notes = Call(settings), list[str]()
     rows = call.rows(data, target, notes)
     dev_rows = None if dev is None else call.rows(dev, target, notes)
     if output:
         inputs = rows.corpus.paths + (dev_rows.corpus.paths if dev_rows else [])
         model_folder.check_destination(Path(output), inputs)
     recipe = methods.recipe(call.method or "finetune", call.options)
+    call.check_used([recipe.method])
     start = (
         methods.load(Path(model), call.runtime) if isinstance(model, str | os.PathLike) else model
     )
@@ -264,6 +183,7 @@ def compare(
     train_rows: int | None = None,
     per_target: int | None = None,
     metric: str = "macro_f1",
+    by: str | None = None,
     output: PathLike | None = None,
     **settings: Unpack[Settings],
 ) -> comparison_table.Comparison:
@@ -271,7 +191,7 @@ def compare(
 
     Each method is a name, or "name:key=value,key=value". `output` ends in .json, .md or .txt.
     """
-    call, notes = _Call(settings), list[str]()
+    call, notes = Call(settings), list[str]()
     rows = call.rows(data, target, notes)
     test_rows, dev_rows = (None if d is None else call.rows(d, target, notes) for d in (test, dev))
     if output:
@@ -281,7 +201,10 @@ def compare(
         inputs += [path for folder in models for path in Path(folder).rglob("*")]
         comparison_table.check_destination(Path(output), inputs)
     contenders = comparison.contenders(methods, models, call.options, call.runtime)
-    protocol = Protocol(hold_out_by, pairs or (), folds, split_by, seeds, train_rows, per_target)
+    call.check_used([c.method if isinstance(c, Recipe) else type(c) for c in contenders.values()])
+    protocol = Protocol(
+        hold_out_by, pairs or (), folds, split_by, seeds, train_rows, per_target, by
+    )
     result = comparison.compare(
         contenders, protocol, rows, test_rows, dev_rows, metric, call.runtime, call.progress
     )
@@ -289,3 +212,24 @@ def compare(
     if output:
         result.save(output)
     return result
+
+
+def network(
+    posts: Any,
+    output: PathLike,
+    target: Targets = None,
+    *,
+    model: PathLike | None = None,
+    **settings: Unpack[Settings],
+) -> networks.Built:
+    """Link posts, entities and targets by stance, in the folder `output`.
+
+    A network that is there already is extended. `model` labels the edges in place of the default.
+    """
+    call = Call(settings, can_be_dry=True)
+    options = {"edge_backbone" if key == "backbone" else key: v for key, v in call.options.items()}
+    targets, corpus = resolve_targets(target), call.read(posts)
+    judge = methods.load(Path(model), call.runtime) if model else None
+    return networks.build(
+        corpus, targets, Path(output), options, judge, call.runtime, call.progress
+    )

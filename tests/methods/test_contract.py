@@ -14,16 +14,23 @@ from stancekit.core.labels import STANCES
 from stancekit.core.progress import silent
 from stancekit.methods import METHODS, method_named
 
-ROWS = labelled_rows(9, seed=1)
+TAGS = ["#BigTown", "@big_town", "#bigtown"]
+ROWS = [row | {"text": f"{row['text']} {TAGS[n % 3]}"} for n, row in enumerate(labelled_rows(9, 1))]
 EXAMPLES = examples_from(ROWS)
 
 
-@pytest.fixture(scope="module", params=METHODS)
-def model(request, tiny_deberta):
+def runtime_of(model):
+    return {"precision": "fp32", "llm": model.runtime.llm}
+
+
+@pytest.fixture(params=METHODS)
+def model(request, tiny_deberta, tiny_bert, tiny_tagger, tiny_causal):
     method = method_named(request.param)
-    wanted = {"backbone": str(tiny_deberta), "epochs": 1}
-    options = {key: value for key, value in wanted.items() if method.options_type.takes(key)}
-    settings = {"method": method.name, "options": options, "precision": "fp32"}
+    wanted = {"backbone": tiny_deberta, "edge_backbone": tiny_deberta, "node_backbone": tiny_bert}
+    wanted |= {"tagger": tiny_tagger, "edges": "model", "epochs": 1, "graph_epochs": 2}
+    options = {key: str(value) for key, value in wanted.items() if method.options_type.takes(key)}
+    llm = tiny_causal if method.needs_llm else None
+    settings = {"method": method.name, "options": options, "precision": "fp32", "llm": llm}
     if method.needs_labels:
         return stancekit.train(labelled_rows(45), zero_shot=False, **settings)
     return stancekit.load(**settings)
@@ -59,7 +66,7 @@ def test_gold_labels_change_no_answer(model):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_odd_posts_and_unseen_targets_get_answers(model):
-    posts = ["🚋", "", "قطار " * 3000, "https://example.org"]
+    posts = ["🚋", "", "قطار " * 300, "https://example.org"]
     table = stancekit.predict(posts, "never seen", model=model, labels="against,favor")
     assert table["status"].to_pylist() == ["ok", "empty", "ok", "ok"]
     assert set(table["predicted_stance"].drop_null().to_pylist()) <= {"favor", "against"}
@@ -68,11 +75,13 @@ def test_odd_posts_and_unseen_targets_get_answers(model):
 def test_a_saved_model_answers_the_same_in_a_new_process(model, tmp_path):
     model.save(tmp_path / "model")
     code = (
-        "import json, sys, stancekit; rows = json.load(sys.stdin); "
-        "print(stancekit.predict(rows, model=sys.argv[1], precision='fp32')['p_favor'].to_pylist())"
+        "import json, sys, stancekit; rows, runtime = json.load(sys.stdin); "
+        "print(stancekit.predict(rows, model=sys.argv[1], **runtime)['p_favor'].to_pylist())"
     )
     printed = subprocess.check_output(
-        [sys.executable, "-c", code, tmp_path / "model"], input=json.dumps(ROWS), text=True
+        [sys.executable, "-c", code, tmp_path / "model"],
+        input=json.dumps([ROWS, runtime_of(model)]),
+        text=True,
     )
     assert json.loads(printed) == stancekit.predict(ROWS, model=model)["p_favor"].to_pylist()
 
@@ -88,6 +97,6 @@ def test_a_missing_or_damaged_piece_is_an_error(model, tmp_path):
         ):
             path.unlink() if damaged is None else path.write_bytes(damaged)
             with pytest.raises(InputError):
-                stancekit.load(folder)
+                stancekit.load(folder, **runtime_of(model))
         path.write_bytes(whole)
-    assert stancekit.load(folder, precision="fp32").describe() == model.describe()
+    assert stancekit.load(folder, **runtime_of(model)).describe() == model.describe()

@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 import stancekit
 from stancekit.cli import options
 from stancekit.cli.display import print_predictions, say, show, showing_progress
-from stancekit.cli.options import COMPARISON, METHOD, MODEL, READER, sharing
+from stancekit.cli.options import COMPARISON, DRY_RUN, LLM, METHOD, MODEL, NETWORK, READER, sharing
 from stancekit.core.errors import InputError
 
 
@@ -22,7 +22,14 @@ def _print(result: Any, as_json: bool) -> None:
         show(result)
 
 
-@sharing(METHOD, MODEL, READER)
+def _end_if_dry(settings: dict[str, Any]) -> None:
+    if settings["dry_run"]:
+        show(f"A real run would take {settings['usage']}")
+        show("Retries, and questions about names that an LLM has yet to find, would add to that.")
+        raise Exit
+
+
+@sharing(METHOD, MODEL, NETWORK, LLM, DRY_RUN, READER)
 def predict(
     inputs: options.Inputs,
     target: options.Targets = None,
@@ -57,6 +64,7 @@ def predict(
             progress=progress,
             **settings,
         )
+    _end_if_dry(settings)
     say(summary)
     if output:
         say(
@@ -90,7 +98,7 @@ def inspect(
         raise InputError("\n".join(found.refusals))
 
 
-@sharing(METHOD, MODEL, READER)
+@sharing(METHOD, MODEL, NETWORK, LLM, READER)
 def evaluate(
     gold: Annotated[list[Path], Argument(metavar="GOLD...", help="Posts with their true labels.")],
     predictions: Annotated[
@@ -116,7 +124,7 @@ def evaluate(
     _print(result, as_json)
 
 
-@sharing(METHOD, MODEL, READER)
+@sharing(METHOD, MODEL, NETWORK, LLM, READER)
 def train(
     inputs: Annotated[list[Path], Argument(metavar="TRAIN...", help="Posts with their labels.")],
     output: Annotated[
@@ -151,7 +159,7 @@ def train(
     say(f"{trained}\nWrote {output}.")
 
 
-@sharing(COMPARISON, MODEL, READER)
+@sharing(COMPARISON, MODEL, NETWORK, LLM, READER)
 def compare(
     inputs: Annotated[list[Path], Argument(metavar="DATA...", help="Posts with their labels.")],
     method: Annotated[
@@ -194,4 +202,31 @@ def compare(
         raise Exit(1)
 
 
-COMMANDS = (predict, inspect, evaluate, train, compare)
+@sharing(MODEL, LLM, DRY_RUN, READER)
+def network(
+    inputs: options.Inputs,
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="The folder to write. A network there is extended.",
+        ),
+    ],
+    target: options.Targets = None,
+    model: options.ModelFolder = None,
+    **settings: Any,
+) -> None:
+    """Link posts, entities and targets by stance. A stopped run resumes."""
+    with showing_progress() as progress:
+        built = stancekit.network(
+            inputs, output, target, model=model, progress=progress, **settings
+        )
+    _end_if_dry(settings)
+    say(f"{built}\nWrote {output}. Open {output / 'network.html'} to see it.")
+    if built.failed or built.unreadable:
+        raise Exit(1)
+
+
+COMMANDS = (predict, inspect, evaluate, train, compare, network)

@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from stancekit.cli.display import say
 from stancekit.core.errors import InputError
+from stancekit.core.runtime import Usage
 
 
 def _text(description: str, metavar: str, *names: str) -> Any:
@@ -67,6 +69,24 @@ MODEL = {
         Literal["auto", "fp32", "bf16"] | None, Option(help="auto takes bf16 where it is fast.")
     ],
 }
+NETWORK = {"network": _text("A folder that stancekit network wrote.", "DIR")}
+LLM = {
+    "glossary": _text("A table of terms that overrides a network's edges.", "FILE"),
+    "llm": _text(
+        "An LLM: a Hub id or folder to run here, or with --llm-url, its name there.", "ID"
+    ),
+    "llm_url": _text("An OpenAI-compatible server. Posts are sent to it.", "URL"),
+    "llm_concurrency": _number("Calls to the server at one time (8)."),
+    "llm_rate": _number("The most calls to the server in a minute."),
+    "llm_timeout": _number("Seconds to wait for the server's reply (120)."),
+    "max_calls": _number("Stop, resumably, after this many LLM calls."),
+}
+DRY_RUN = {
+    "dry_run": Annotated[
+        bool | None,
+        Option("--dry-run", help="Count LLM calls and tokens. Make none, and write nothing."),
+    ]
+}
 COMPARISON = {
     "test": Annotated[Path | None, Option(metavar="FILE", help="Test on these posts.")],
     "hold_out_by": _text("Test on each value of this field in turn, such as target.", "FIELD"),
@@ -76,6 +96,7 @@ COMPARISON = {
     "folds": _number("Cross-validate over this many folds."),
     "dev": Dev,
     "split_by": SplitBy,
+    "by": _text("Also give the score for each value of this field.", "FIELD"),
     "train_rows": _number("Learn from at most this many labels."),
     "per_target": _number("Learn from at most this many labels for each target."),
 }
@@ -117,7 +138,14 @@ def sharing(*groups: dict[str, Any]) -> Callable[[Callable[..., None]], Callable
                 given["label_map"] = key_values(",".join(items).split(","), "--label-map")
             if items := given.get("options"):
                 given["options"] = key_values(items, "--set")
-            command(**given)
+            if "llm" not in given:
+                return command(**given)
+            usage = Usage()
+            try:
+                return command(**given, usage=usage)
+            finally:
+                if (usage.calls or usage.cached) and not given.get("dry_run"):
+                    say(usage)
 
         kind = inspect.Parameter.KEYWORD_ONLY
         own = list(inspect.signature(command).parameters.values())[:-1]

@@ -45,6 +45,16 @@ def examples_of(block: Block, targets: Sequence[Target], from_column: bool) -> l
     return list(map(Example, posts, map(known.get, names)))
 
 
+def examples_to_ask(
+    corpus: Corpus, targets: Sequence[Target], from_column: bool
+) -> Iterator[Example]:
+    """Those that have a text and, if it is to come from a column, a target."""
+    for block in corpus.blocks():
+        filled = np.repeat(~block.empty, len(targets) or 1)
+        examples = compress(examples_of(block, targets, from_column), filled)
+        yield from (example for example in examples if example.target or not from_column)
+
+
 def _to_bytes(answers: Answers) -> bytes:
     columns = {
         "chosen": answers.chosen,
@@ -146,11 +156,7 @@ class Job:
         return len(self.corpus) * self.per_post
 
     def __iter__(self) -> Iterator[Example]:
-        """The examples that the model will be asked about."""
-        for block in self.corpus.blocks():
-            examples = examples_of(block, self.targets, self.from_column)
-            asked = np.flatnonzero(~np.repeat(block.empty, self.per_post))
-            yield from (examples[n] for n in asked if examples[n].target or not self.from_column)
+        return examples_to_ask(self.corpus, self.targets, self.from_column)
 
     def run(self, shelf: Shelf | None = None) -> Iterator[Chunk]:
         """Yield the chunks in order. Those on `shelf` are reused, apart from their failed rows."""

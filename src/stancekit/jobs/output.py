@@ -17,6 +17,11 @@ from stancekit.jobs.summary import Summary
 Consumer = Callable[[pa.Schema, Iterable[pa.Table]], None]
 
 
+def discard(schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    for _ in tables:
+        pass
+
+
 def run_into(
     consume: Consumer, job: Job, layout: Layout, shelf: store.Shelf | None = None
 ) -> Summary:

@@ -38,7 +38,8 @@ class Layout:
         }
         self._plain = pa.schema((first | kept | last).items())
         self._ours = {"target", *last} - set(model.extras)
-        self._pseudonyms, self.schema = None, self._plain
+        self._pseudonyms: Pseudonyms | None = None
+        self.schema = self._plain
         self.notes: list[str] = []
         if pseudonymise:
             self._pseudonymise()

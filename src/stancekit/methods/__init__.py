@@ -18,6 +18,9 @@ METHODS = {
     "tfidf": "stancekit.methods.tfidf:Tfidf",
     "majority": "stancekit.methods.majority:Majority",
     "ensemble": "stancekit.methods.ensemble:Ensemble",
+    "prompt": "stancekit.methods.prompt:Prompt",
+    "mvsd-gcn": "stancekit.methods.mvsd_gcn.model:MvsdGcn",
+    "mvsd-llm": "stancekit.methods.mvsd_llm:MvsdLlm",
 }
 
 
@@ -44,6 +47,7 @@ class Recipe:
         return {"method": self.name, "options": self.options.model_dump(mode="json")}
 
     def fit(self, training: Training, runtime: Runtime) -> Method:
+        self.method.check_fits(training, runtime)
         model = self.method.fit(training, self.options, runtime)
         return model.calibrated(training) if self.method.needs_labels else model
 

@@ -1,18 +1,18 @@
 """What every method is: typed options, `fit`, and a model that is rebuilt from what it saves."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from stancekit.core.answers import Answers, Array
 from stancekit.core.errors import InputError, listing
-from stancekit.core.labels import STANCES
+from stancekit.core.labels import STANCES, are_stances
 from stancekit.core.model import Model
 from stancekit.core.post import Example
 from stancekit.core.progress import Progress, silent
@@ -24,6 +24,8 @@ from stancekit.methods.card import card, training_report
 from stancekit.stats.calibration import best_temperature
 
 WEIGHTS, TRAINING_ROWS = "weights.safetensors", "training_rows.bin"
+
+Made = TypeVar("Made")
 
 
 class Options(BaseModel):
@@ -69,6 +71,14 @@ class Training:
     progress: Progress = silent
     #: A saved model to go on from.
     start: Contents | None = None
+    #: What fits on these very rows and seed have made, for the next to reuse.
+    made: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """So that a comparison of ablations trains their common part once."""
+        if key not in self.made:
+            self.made[key] = make()
+        return cast(Made, self.made[key])
 
     @property
     def has_targets(self) -> bool:
@@ -84,6 +94,9 @@ class Method(Model):
     name: ClassVar[str]
     options_type: ClassVar[type[Options]] = Options
     needs_labels: ClassVar[bool] = True
+    needs_stances: ClassVar[bool] = False
+    needs_llm: ClassVar[bool] = False
+    uses_network: ClassVar[bool] = False
     #: The methods whose saved models it can go on training.
     continues_from: ClassVar[tuple[str, ...]] = ()
 
@@ -95,8 +108,17 @@ class Method(Model):
         self.training_rows = frozenset(digests.tolist())
 
     @classmethod
-    def check_fits(cls, training: Training) -> None:
-        """Refuse, before any work, rows that this method cannot deal with."""
+    def check_fits(cls, training: Training, runtime: Runtime) -> None:
+        """Refuse, before any work, what this method cannot deal with."""
+        if cls.needs_stances and not (are_stances(training.labels) and training.has_targets):
+            raise InputError(
+                f"The method {cls.name} gives stances towards a target, and these rows have the "
+                f"labels "
+                f"{listing(training.labels)}{'' if training.has_targets else ' and no target'}.\n"
+                "Use another method, such as finetune."
+            )
+        if cls.needs_llm:
+            runtime.require_llm(f"The method {cls.name}")
 
     @classmethod
     @abstractmethod
@@ -122,7 +144,8 @@ class Method(Model):
         }
 
     def save(self, path: str | PathLike[str]) -> None:
-        model_folder.write(Path(path), self.contents, card(self.contents.manifest))
+        page = card(self.contents.manifest).encode()
+        model_folder.write(Path(path), self.contents, {"README.md": page})
 
     def amended(self, files: Mapping[str, bytes] | None = None, **facts: Any) -> Self:
         """Add to what is saved."""

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors.torch import load
 from torch import Tensor
 
-from stancekit.core.answers import Answers
+from stancekit.core.answers import Answers, Array
 from stancekit.core.post import Example
 from stancekit.core.runtime import Runtime
 from stancekit.io.model_folder import Contents
@@ -59,12 +60,24 @@ class EncoderMethod(Method):
     def describe(self) -> dict[str, Any]:
         return super().describe() | self.hardware.describe()
 
-    def scores(self, batch: Sequence[Example]) -> Scores:
-        return self.scorer(pairs_of(batch, self.contents.manifest.get("as_statement", True)))
+    def _scores(self, batch: Sequence[Example], with_vectors: bool) -> Scores:
+        pairs = pairs_of(batch, self.contents.manifest.get("as_statement", True))
+        return self.scorer(pairs, with_vectors)
 
-    def predict(self, batch: Sequence[Example], context: object = None) -> Answers:
-        scores = self.scores(batch)
+    def scores(self, batch: Sequence[Example]) -> Scores:
+        return self._scores(batch, with_vectors=False)
+
+    def _answers(self, scores: Scores) -> Answers:
         answers = self.answers_from(scores.logits)
         answers.cut = scores.cut
         answers.fail(scores.too_long, "the target is too long for this model")
         return answers
+
+    def predict(self, batch: Sequence[Example], context: object = None) -> Answers:
+        return self._answers(self.scores(batch))
+
+    def vectors_and_answers(self, batch: Sequence[Example]) -> tuple[Array, Answers]:
+        """With the encoder's vectors, for a method that builds on them."""
+        scores = self._scores(batch, with_vectors=True)
+        logits, vectors = np.split(scores.logits, [len(self.labels)], 1)
+        return vectors, self._answers(scores._replace(logits=logits))

@@ -46,6 +46,7 @@ def _folds(training: Training, count: int) -> list[Training]:
             train=list(rows[parts != n]),
             dev=list(rows[parts == n]),
             seed=training.seed + n,
+            made={},
         )
         for n in range(count)
     ]
@@ -54,6 +55,7 @@ def _folds(training: Training, count: int) -> list[Training]:
 class Ensemble(Method):
     name = "ensemble"
     options_type = EnsembleOptions
+    uses_network = True
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         super().__init__(contents, runtime)
@@ -73,18 +75,16 @@ class Ensemble(Method):
         for recipe in recipes:
             if recipe.method is cls:
                 raise InputError("An ensemble cannot be its own member. Name other methods.")
-            recipe.method.check_fits(training)
+            recipe.method.check_fits(training, runtime)
         fitted: list[Contents] = []
         for recipe in recipes:
             for fold in _folds(training, options.folds if recipe.method.needs_labels else 1):
                 name = f"members/{len(fitted)}"
                 shelf = training.shelf.within(name) if training.shelf else None
                 fitted.append(recipe.fit(replace(fold, shelf=shelf), runtime).contents)
-        files = {
-            f"members/{n}/{name}": data
-            for n, c in enumerate(fitted)
-            for name, data in c.files.items()
-        }
+        files: dict[str, bytes] = {}
+        for number, contents in enumerate(fitted):
+            files |= contents.files_in(f"members/{number}")
         manifest = cls.manifest(
             training, options, members=[contents.manifest for contents in fitted]
         )

@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from stancekit.core.errors import InputError, listing
-from stancekit.core.labels import are_stances
 from stancekit.core.model import Model
 from stancekit.core.post import Example
 from stancekit.core.runtime import Runtime
@@ -40,7 +38,7 @@ class Nli(EncoderMethod):
 
     name = "nli"
     options_type = NliOptions
-    needs_labels = False
+    needs_labels, needs_stances = False, True
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         super().__init__(contents, runtime)
@@ -49,15 +47,6 @@ class Nli(EncoderMethod):
             self._entailment = loading.entailment_class(self.backbone)
             # Three passes, on a backbone that may be three times as large.
             self.chunk_size //= 8
-
-    @classmethod
-    def check_fits(cls, training: Training) -> None:
-        if not (are_stances(training.labels) and training.has_targets):
-            raise InputError(
-                f"The method nli gives stances towards a target, and these rows have the labels "
-                f"{listing(training.labels)}{'' if training.has_targets else ' and no target'}.\n"
-                "Use a method that learns from labels, such as finetune."
-            )
 
     @classmethod
     def fit(cls, training: Training, options: NliOptions, runtime: Runtime) -> Self:

@@ -24,3 +24,13 @@ def best_temperature(probabilities: Array, gold: Array) -> float:
         return loss + _PULL_TO_ONE * log_temperature**2
 
     return round(float(np.exp(minimize_scalar(cost, bounds=(-3, 3), method="bounded").x)), 4)
+
+
+def best_mix(first: Array, second: Array, gold: Array) -> float:
+    """The share, from 0 to 1, that the second model's logits should have beside the first's."""
+
+    def loss(share: float) -> float:
+        mixed = np.maximum(first, 1e-30) ** (1 - share) * np.maximum(second, 1e-30) ** share
+        return log_loss(mixed, gold, best_temperature(mixed, gold))
+
+    return min((step / 20 for step in range(21)), key=loss)

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
@@ -19,7 +20,7 @@ from stancekit.core.runtime import Runtime
 from stancekit.io import store
 from stancekit.io.store import fingerprint
 from stancekit.jobs.answering import answer_all
-from stancekit.methods.base import Training
+from stancekit.methods.base import Method, Training
 from stancekit.stats.metrics import Outcomes, paired_bootstrap
 from stancekit.study.comparison_table import Comparison, Result
 from stancekit.study.evaluation import outcomes_of
@@ -28,7 +29,7 @@ from stancekit.study.rows import Rows
 from stancekit.study.training import Trainer
 
 #: A method to train afresh for each split and seed, or a saved model to use as it is.
-Contender = methods.Recipe | Model
+Contender = methods.Recipe | Method
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,12 @@ def _run(
         progress=lambda stage, done, total: trainer.progress(f"{name}: {stage}", done, total),
     )
     started = time.perf_counter()
-    model = contender if isinstance(contender, Model) else named.fit(contender, rows, dev, seed)
+    model: Model = (
+        contender if isinstance(contender, Model) else named.fit(contender, rows, dev, seed)
+    )
     if set(rows.labels) < set(model.labels):
         model = model.with_labels(rows.labels)
+    _check_unseen(name, model, test)
     trained = time.perf_counter()
     answers = answer_all(model, list(test.examples), named.progress)
     times = trained - started, time.perf_counter() - trained
@@ -96,7 +100,22 @@ def _result(
     )
 
 
-def _check(contenders: dict[str, Contender], rows: Rows, test: Rows, metric: str) -> None:
+def _by_group(
+    splits: Sequence[Split], outcomes: list[list[Outcomes]], by: str, metric: str
+) -> dict[str, float]:
+    scores: dict[str, list[float]] = defaultdict(list)
+    for split, seeds in zip(splits, outcomes, strict=True):
+        values = split.test.values(by).astype(str)
+        for value in np.unique(values).tolist():
+            scores[f"{by} {value}"] += [
+                float(o.scores_of(o.confusion(values == value))[metric]) for o in seeds
+            ]
+    return {group: float(np.mean(own)) for group, own in scores.items()}
+
+
+def _check(
+    contenders: dict[str, Contender], rows: Rows, test: Rows, metric: str, runtime: Runtime
+) -> None:
     gold = list(test.examples)
     known = outcomes_of(gold, Answers.blank(len(gold), 0), rows.labels).scores()
     if metric not in known:
@@ -105,13 +124,18 @@ def _check(contenders: dict[str, Contender], rows: Rows, test: Rows, metric: str
         )
     for name, contender in contenders.items():
         if not isinstance(contender, Model):
-            contender.method.check_fits(Training(list(rows.examples), labels=rows.labels))
-        elif seen := sum(digest in contender.training_rows for digest in test.contents.tolist()):
-            raise InputError(
-                f"The model {name} was trained on {counted(seen, 'test row')}, so it cannot be "
-                f"compared "
-                "fairly.\nGive a --test file that it has not seen."
-            )
+            contender.method.check_fits(Training(list(rows.examples), labels=rows.labels), runtime)
+        else:
+            _check_unseen(name, contender, test)
+
+
+def _check_unseen(name: str, model: Model, test: Rows) -> None:
+    if seen := sum(digest in model.training_rows for digest in test.contents.tolist()):
+        raise InputError(
+            f"{name} has learned from {counted(seen, 'test row')}, so it cannot be compared "
+            f"fairly.\n"
+            "Give a --test file that it has not seen."
+        )
 
 
 def contenders(
@@ -172,7 +196,11 @@ def _compare(
         for s in splits
     ]
     for split, plan in zip(splits, plans, strict=True):
-        _check(contenders, plan[0][0], split.test, metric)
+        if protocol.by and len(set(split.test.values(protocol.by))) > 50:
+            raise InputError(
+                f"{protocol.by} has more than 50 values. Give --by a field with fewer."
+            )
+        _check(contenders, plan[0][0], split.test, metric, trainer.runtime)
     comparison = Comparison(
         metric,
         seeds,
@@ -203,6 +231,8 @@ def _compare(
             for split, own in zip(splits, runs, strict=True)
         ]
         result = _result(name, splits, runs, outcomes)
+        if protocol.by:
+            result.by_group = _by_group(splits, outcomes, protocol.by, metric)
         if first:
             result.difference = result.mean[metric] - comparison.results[0].mean[metric]
             result.difference_interval, result.p_value = paired_bootstrap(first, outcomes, metric)

@@ -34,6 +34,7 @@ class Result:
     difference: float | None = None
     difference_interval: tuple[float, float] | None = None
     p_value: float | None = None
+    by_group: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass
@@ -78,6 +79,9 @@ class Comparison:
                 for name in self.splits
             ]
             yield [self.metric, *(result.method for result in self.results)], rows
+        if groups := list(self.results[0].by_group):
+            rows = [[r.method, *map(percent, r.by_group.values())] for r in self.results]
+            yield [self.metric, *groups], rows
 
     def _remarks(self) -> list[str]:
         over = f"{counted(len(self.splits), 'split')} and {counted(self.seeds, 'seed')}"

@@ -51,6 +51,8 @@ class Protocol:
     #: The most labelled rows that a method gets, dev rows included, in all and for each target.
     train_rows: int | None = None
     per_target: int | None = None
+    #: A field of the test rows, for each of whose values the score is given too.
+    by: str | None = None
 
     def _splits(self, rows: Rows, test: Rows | None, dev: Rows | None) -> Iterator[Split]:
         pool = test or rows

@@ -1,7 +1,8 @@
 """Train a method: hold out dev rows, fit, calibrate, and score it beside the baselines."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Trainer:
     progress: Progress
     split_by: str | None = None
     workspace: Workspace | None = None
+    made: dict[str, dict[Hashable, Any]] = field(default_factory=dict)
 
     def divided(self, rows: Rows, dev: Rows | None, seed: int) -> tuple[Rows, Rows]:
         """Training rows and dev rows, with no content on both sides."""
@@ -59,6 +61,7 @@ class Trainer:
             rows.labels,
             seed,
             progress=self.progress,
+            made=self.made.setdefault(self.identity(None, seed, rows, dev), {}),
             start=start.contents if start else None,
         )
         if self.workspace:
@@ -76,7 +79,9 @@ class Trainer:
             [(e.post.text, e.target, e.label, [p.text for p in e.thread]) for e in s.examples]
             for s in sets
         ]
-        return fingerprint([__version__, recipe and recipe.describe(), self.runtime, seed, data])
+        return fingerprint(
+            [__version__, recipe and recipe.describe(), self.runtime.identity(), seed, data]
+        )
 
 
 def _scores(model: Model, examples: Sequence[Example], progress: Progress) -> dict[str, float]:

@@ -1,0 +1,1 @@
+"""The graph model over the stance network."""

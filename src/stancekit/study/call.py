@@ -1,0 +1,142 @@
+"""The keywords that the public functions share, and what each of them opens."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from stancekit import methods
+from stancekit.core.errors import InputError, listing
+from stancekit.core.model import Model
+from stancekit.core.progress import Progress, silent
+from stancekit.core.runtime import Runtime, Usage
+from stancekit.io import corpus as corpora
+from stancekit.io.codebook import Targets, resolve_targets
+from stancekit.io.corpus import Corpus
+from stancekit.io.options import ReadOptions
+from stancekit.jobs.answering import Job, require_targets
+from stancekit.methods.base import Method, Training
+from stancekit.study.labelled import read_labelled
+from stancekit.study.rows import Rows
+
+PathLike = str | os.PathLike[str]
+
+
+class Settings(TypedDict, total=False):
+    """Keywords that the functions share. Each is the command's option of the same name."""
+
+    text_column: str | None
+    id_column: str | None
+    target_column: str | None
+    label_column: str | None
+    author_column: str | None
+    parent_column: str | None
+    date_column: str | None
+    label_map: Mapping[str, str]
+    date_order: Literal["day-first", "month-first"] | None
+    encoding: str | None
+    sheet: str | None
+
+    method: str | None
+    backbone: str | None
+    #: A method's own options: `--set KEY=VALUE` on the command line.
+    options: Mapping[str, Any]
+    device: str
+    precision: Literal["auto", "fp32", "bf16"]
+    network: PathLike | None
+    glossary: PathLike | None
+    llm: PathLike | None
+    llm_url: str | None
+    llm_concurrency: int
+    llm_rate: float | None
+    llm_timeout: float
+    max_calls: int | None
+    #: Count the LLM calls in `usage` without making them, and write nothing.
+    dry_run: bool
+    #: An object in which the run counts its LLM calls and tokens.
+    usage: Usage
+    progress: Progress
+
+
+class Call:
+    """One call's settings, sorted by what they are for."""
+
+    def __init__(self, settings: Settings, can_be_dry: bool = False) -> None:
+        if settings.get("dry_run") and not can_be_dry:
+            raise InputError("Only predict_to and network take dry_run.")
+        if unknown := set(settings) - set(Settings.__annotations__):
+            raise TypeError(f"Unknown keyword {listing(sorted(unknown))}.")
+        given: dict[str, Any] = {
+            key: value for key, value in settings.items() if value not in (None, "")
+        }
+        given |= {key: Path(given[key]) for key in ("network", "glossary") if key in given}
+        given |= {key: str(given[key]) for key in ("llm",) if key in given}
+
+        def among(kind: Any) -> Any:
+            return kind(**{f.name: given[f.name] for f in fields(kind) if f.name in given})
+
+        self.reading: ReadOptions = among(ReadOptions)
+        self.runtime: Runtime = among(Runtime)
+        self.progress: Progress = given.get("progress", silent)
+        self.method: str | None = given.get("method")
+        self.options = dict(given.get("options", {}))
+        self.options |= {key: str(given[key]) for key in ("backbone",) if key in given}
+
+    def read(self, data: Any, needs_text: bool = True) -> Corpus:
+        return corpora.read(data, self.reading, self.progress, needs_text)
+
+    def model(self, model: Model | PathLike | None, labels: str | Sequence[str] | None) -> Model:
+        if model is None:
+            recipe = methods.recipe(
+                self.method or ("prompt" if self.runtime.llm else "nli"), self.options
+            )
+            if recipe.method.needs_labels:
+                raise InputError(
+                    f"The method {recipe.name} learns from labelled posts.\n"
+                    f"Run stancekit train --method {recipe.name}, then pass its folder to --model."
+                )
+            self.check_used([recipe.method])
+            model = recipe.fit(Training(), self.runtime)
+        elif self.method or self.options:
+            raise InputError(
+                "A saved model has its method and options already.\n"
+                "Give --model without --method, --backbone and --set."
+            )
+        elif not isinstance(model, Model):
+            model = methods.load(Path(model), self.runtime)
+        if isinstance(model, Method):
+            self.check_used([type(model)])
+        if labels:
+            return model.with_labels(labels.split(",") if isinstance(labels, str) else labels)
+        return model
+
+    def check_used(self, chosen: Sequence[type[Method]]) -> None:
+        """An option that the methods would ignore must not look as if it had worked."""
+        uses_network = any(method.uses_network for method in chosen)
+        uses_llm = uses_network or any(method.needs_llm for method in chosen)
+        for name, used in (
+            ("llm", uses_llm),
+            ("network", uses_network),
+            ("glossary", uses_network),
+        ):
+            if getattr(self.runtime, name) and not used:
+                raise InputError(
+                    f"The method {listing(method.name for method in chosen)} does not use "
+                    f"--{name}.\n"
+                    f"Leave it out, or use "
+                    f"{'prompt or mvsd-llm' if name == 'llm' else 'mvsd-gcn or mvsd-llm'}."
+                )
+
+    def rows(self, data: Any, target: Targets, notes: list[str]) -> Rows:
+        labelled = read_labelled(self.read(data), resolve_targets(target))
+        rows = Rows.of(labelled)
+        notes += labelled.notes
+        return rows
+
+    def job(self, posts: Any, target: Targets, model: Any, labels: Any) -> Job:
+        targets, corpus = resolve_targets(target), self.read(posts)
+        if model is None and not self.method and not targets:
+            # Known before any model is fetched or imported.
+            require_targets(corpus)
+        return Job(self.model(model, labels), corpus, targets, self.progress)
