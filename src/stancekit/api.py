@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +23,13 @@ from stancekit.jobs.predictions import Layout
 from stancekit.jobs.summary import Summary
 from stancekit.methods import Recipe
 from stancekit.methods.base import Method
-from stancekit.study import comparison, comparison_table, evaluation, matching, networks, training
+from stancekit.study import comparison, comparison_table, evaluation, matching, training
 from stancekit.study.call import Call, PathLike, Settings
 from stancekit.study.labelled import read_labelled
 from stancekit.study.protocols import Protocol
+
+if TYPE_CHECKING:
+    from stancekit.study.networks import Built
 
 
 def _warn(messages: Iterable[str]) -> None:
@@ -221,11 +224,14 @@ def network(
     *,
     model: PathLike | None = None,
     **settings: Unpack[Settings],
-) -> networks.Built:
+) -> "Built":
     """Link posts, entities and targets by stance, in the folder `output`.
 
     A network that is there already is extended. `model` labels the edges in place of the default.
     """
+    # It loads torch, which reading and the fast methods are spared.
+    from stancekit.study import networks
+
     call = Call(settings, can_be_dry=True)
     options = {"edge_backbone" if key == "backbone" else key: v for key, v in call.options.items()}
     targets, corpus = resolve_targets(target), call.read(posts)

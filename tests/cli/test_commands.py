@@ -109,6 +109,11 @@ def test_help_and_import_load_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_reading_loads_no_torch():
+    code = "import sys, stancekit; stancekit.inspect(['a']); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
 def test_importing_the_library_changes_no_global_state():
     code = """
 import csv, logging, os, warnings, torch, pyarrow, huggingface_hub.file_download

@@ -1,6 +1,7 @@
 """An LLM in this process: causal, encoder-decoder or vision."""
 
 import copy
+import inspect
 import io
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -66,8 +67,20 @@ class Local:
             if self._has_decoder_only
             else "Seq2SeqLM"
         )
-        model = self._backbone.load(f"AutoModelFor{kind}", dtype=self._hardware.dtype)
+        # On a CPU, the fused attention is slow with the position bias that T5 adds.
+        is_plain = not self._has_decoder_only and self._hardware.device.type == "cpu"
+        options = {"attn_implementation": "eager"} if is_plain else {}
+        model = self._backbone.load(f"AutoModelFor{kind}", dtype=self._hardware.dtype, **options)
         return pack_all(model.to(self._hardware.device).eval())
+
+    @cached_property
+    def _cache_keyword(self) -> str:
+        """transformers is renaming this argument."""
+        return (
+            "cache"
+            if "cache" in inspect.signature(self._model.forward).parameters
+            else "past_key_values"
+        )
 
     def _text(self, request: Request) -> str:
         # One user turn, since some models have no system role and small ones heed it less.
@@ -147,7 +160,7 @@ class Local:
         cache = self._after_prefix(prompts[0][:shared], len(prompts)) if shared else None
         logits: Tensor = self._model(
             input_ids=inputs["input_ids"],
-            past_key_values=cache,
+            **{self._cache_keyword: cache},
             use_cache=bool(shared),
             logits_to_keep=ends,
         ).logits
@@ -214,7 +227,10 @@ class Local:
             shared = len(list(takewhile(lambda tokens: len(set(tokens)) == 1, columns)))
             shared *= shared >= _LEAST_PREFIX
         places = list(prompts)
-        budget = self._hardware.batch_tokens * (1 if firsts else 6)
+        # A decoder step reads all its weights for one token a row, so it needs many rows to pay.
+        budget = self._hardware.batch_tokens * (
+            6 if not firsts else 1 if self._has_decoder_only else 4
+        )
         for batch in by_token_budget([len(p) - shared for p in prompts.values()], budget):
             while batch:
                 granted = self._budget.spend(len(batch))
