@@ -83,6 +83,10 @@ def command(*words: object, status: int = 0, wrapper: Sequence[str] = ()) -> Run
         return Run(seconds, int(peak.read()) / unit, done.stdout, done.stderr)
 
 
+def each(option: str, values: Iterable[object]) -> list[object]:
+    return [word for value in values for word in (option, value)]
+
+
 def header(*names: str) -> None:
     print()
     row(*names)

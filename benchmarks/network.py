@@ -7,16 +7,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import arguments, command, header, row, rows_of, write_rows
+from common import arguments, command, each, header, row, rows_of, write_rows
 
 LLM = "google/flan-t5-large"
 ABLATIONS = ["relations", "attention", "hashtags", "mentions", "names", "descriptions", "text_view"]
 FILLER = {"the", "of", "is", "a", "real", "concern", "movement", "legalization", "change"}
 METRIC = ["--metric", "f1_avg_by_target", "--markdown"]
-
-
-def each(option, values):
-    return [word for value in values for word in (option, value)]
 
 
 def marked(rows):

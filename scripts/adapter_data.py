@@ -1,4 +1,4 @@
-"""The training rows of the shipped adapter: sampled from public sets, with reworded targets."""
+"""The training rows of the shipped adapters: sampled from public sets, with reworded targets."""
 
 import csv
 import random
@@ -18,6 +18,9 @@ RELATED_SHARE, QUESTION_SHARE, UNRELATED_SHARE = 0.5, 0.3, 0.06
 TWO_CLASS = {"argkp", "perspectrum"}
 FLIPPED = {"favor": "against", "against": "favor", "neutral": "neutral"}
 RELATED = tomllib.loads(Path(__file__).with_name("related_targets.toml").read_text("utf-8"))
+ARABIC = tomllib.loads(Path(__file__).with_name("arabic_targets.toml").read_text("utf-8"))
+ENGLISH_ROWS, ARABIC_ROWS = 3_500, 4_500
+TRANSLATED_SHARE, OPPOSITE_SHARE, ARABIC_UNRELATED_SHARE = 0.45, 0.15, 0.04
 CLAIM = re.compile(r"(?!.*\b(?:that|who|which)\b)(.+?) (should|must|is|are|can|will) (.+?)\W*$")
 
 
@@ -55,7 +58,7 @@ def reworded(row: Row, rng: random.Random) -> Row:
     return row
 
 
-def training_rows(data: Path, seed: int) -> list[Row]:
+def english_rows(data: Path, seed: int) -> list[Row]:
     rng = random.Random(seed)
     rows: list[Row] = []
     for source, count in ROWS.items():
@@ -72,3 +75,24 @@ def training_rows(data: Path, seed: int) -> list[Row]:
         for post, other in pairs
         if post.source != other.source and not {post.source, other.source} <= TWO_CLASS
     ]
+
+
+def multilingual_rows(data: Path, seed: int) -> list[Row]:
+    """English rows, and Arabic ones whose targets are often in another language."""
+    rng = random.Random(seed)
+    english = english_rows(data, seed)
+    english = rng.sample(english, min(len(english), ENGLISH_ROWS))
+    pool = [row for row in read(data, "arabicstancex") if row.target in ARABIC]
+
+    def varied(row: Row) -> Row:
+        chance = rng.random()
+        if chance < TRANSLATED_SHARE:
+            return replace(row, target=rng.choice(ARABIC[row.target]["same"]))
+        if chance < TRANSLATED_SHARE + OPPOSITE_SHARE:
+            target = rng.choice(ARABIC[row.target]["opposite"])
+            return replace(row, target=target, label=FLIPPED[row.label])
+        if chance < TRANSLATED_SHARE + OPPOSITE_SHARE + ARABIC_UNRELATED_SHARE:
+            return replace(row, target=rng.choice(english).target, label="neutral")
+        return row
+
+    return english + list(map(varied, rng.sample(pool, min(len(pool), ARABIC_ROWS))))

@@ -1,10 +1,15 @@
 """Fakes and small builders that several test modules use."""
 
 import csv
+import os
 import random
+import shutil
+import subprocess
+import tempfile
 import zlib
 
 import numpy as np
+import pytest
 
 from stancekit.core.answers import Answers
 from stancekit.core.labels import STANCES
@@ -76,3 +81,24 @@ def write_csv(path, rows):
 def read_csv(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+needs_browser = pytest.mark.skipif(
+    not shutil.which("chromium"), reason="needs Chromium on the PATH"
+)
+
+
+def dom_of(page):
+    """The page as a browser holds it, after any script in it has run."""
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync "
+    flags += "--disable-background-networking --disable-component-update"
+    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+        words = [
+            "chromium",
+            *flags.split(),
+            f"--user-data-dir={profile}",
+            "--dump-dom",
+            page.as_uri(),
+        ]
+        return subprocess.run(words, capture_output=True, text=True, timeout=120).stdout

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from stancekit.api import (
         compare,
         evaluate,
+        explain,
         inspect,
         load,
         network,
@@ -33,6 +34,7 @@ __all__ = [
     "__version__",
     "compare",
     "evaluate",
+    "explain",
     "inspect",
     "load",
     "network",

@@ -23,7 +23,15 @@ from stancekit.jobs.predictions import Layout
 from stancekit.jobs.summary import Summary
 from stancekit.methods import Recipe
 from stancekit.methods.base import Method
-from stancekit.study import comparison, comparison_table, evaluation, matching, training
+from stancekit.study import (
+    comparison,
+    comparison_table,
+    evaluation,
+    explaining,
+    explanations,
+    matching,
+    training,
+)
 from stancekit.study.call import Call, PathLike, Settings
 from stancekit.study.labelled import read_labelled
 from stancekit.study.protocols import Protocol
@@ -35,6 +43,10 @@ if TYPE_CHECKING:
 def _warn(messages: Iterable[str]) -> None:
     for message in messages:
         warnings.warn(message, stacklevel=3)
+
+
+def _files_in(model: Model | PathLike | None) -> list[Path]:
+    return list(Path(model).rglob("*")) if isinstance(model, str | os.PathLike) else []
 
 
 def read(posts: Any, **settings: Unpack[Settings]) -> Corpus:
@@ -133,6 +145,33 @@ def evaluate(
     return evaluation.evaluate_predictions(labelled, matching.read_predictions(predicted))
 
 
+def explain(
+    posts: Any,
+    target: Targets = None,
+    *,
+    model: Model | PathLike | None = None,
+    labels: str | Sequence[str] | None = None,
+    n: int | None = None,
+    seed: int = 0,
+    check: bool = False,
+    output: PathLike | None = None,
+    **settings: Unpack[Settings],
+) -> explanations.Explanations:
+    """Each answer with the words behind it, for all posts or a random sample of `n`.
+
+    `check` tests whether those words move the answers. `output` ends in .html, .json or .txt.
+    """
+    call = Call(settings)
+    corpus = call.read(posts)
+    if output:
+        explanations.check_destination(Path(output), [*corpus.paths, *_files_in(model)])
+    result = explaining.explain(call.job(corpus, target, model, labels), n, seed, check)
+    if output:
+        result.save(output)
+    _warn(result.notes)
+    return result
+
+
 def train(
     data: Any,
     *,
@@ -201,7 +240,7 @@ def compare(
         inputs = [
             path for each in (rows, test_rows, dev_rows) if each for path in each.corpus.paths
         ]
-        inputs += [path for folder in models for path in Path(folder).rglob("*")]
+        inputs += [path for folder in models for path in _files_in(folder)]
         comparison_table.check_destination(Path(output), inputs)
     contenders = comparison.contenders(methods, models, call.options, call.runtime)
     call.check_used([c.method if isinstance(c, Recipe) else type(c) for c in contenders.values()])

@@ -1,11 +1,8 @@
-import os
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
 from mock_llm import by_keyword, completion, failure
-from support import labelled_rows, read_csv, write_csv
+from support import dom_of, labelled_rows, needs_browser, read_csv, write_csv
 
 import stancekit
 from stancekit import InputError
@@ -178,7 +175,7 @@ def test_a_doubtful_glossary_is_refused(tmp_path, rows):
         Glossary.read(write_csv(tmp_path / "g.csv", rows))
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on the PATH")
+@needs_browser
 def test_markup_stays_text_in_a_browser(tmp_path, judge, command):
     write_csv(tmp_path / "in.csv", [{"text": post} for post in POSTS])
     write_csv(tmp_path / "g.csv", [{"term": "#CityHall", "description": ATTACK}])
@@ -197,17 +194,7 @@ def test_markup_stays_text_in_a_browser(tmp_path, judge, command):
         "tagger=none",
     )
     assert done.returncode == 0, done.stderr
-    quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync "
-    quiet += "--disable-background-networking --disable-component-update"
-    flags = [
-        *quiet.split(),
-        f"--user-data-dir={tmp_path / 'profile'}",
-        *["--no-sandbox"] * (os.geteuid() == 0),
-    ]
-    page = (tmp_path / "net" / "network.html").as_uri()
-    dom = subprocess.run(
-        ["chromium", *flags, "--dump-dom", page], capture_output=True, text=True, timeout=120
-    ).stdout
+    dom = dom_of(tmp_path / "net" / "network.html")
     assert "<title>Stance network</title>" in dom and "#CityHall</text>" in dom
     assert '<h2 dir="auto">&lt;script&gt;' in dom and "<title>&lt;script&gt;" in dom
 

@@ -14,6 +14,7 @@ from stancekit.core.labels import STANCES
 from stancekit.core.progress import silent
 from stancekit.methods import METHODS, method_named
 
+FOR_PEOPLE = ("README.md", "glossary.csv")
 TAGS = ["#BigTown", "@big_town", "#bigtown"]
 ROWS = [row | {"text": f"{row['text']} {TAGS[n % 3]}"} for n, row in enumerate(labelled_rows(9, 1))]
 EXAMPLES = examples_from(ROWS)
@@ -72,6 +73,24 @@ def test_odd_posts_and_unseen_targets_get_answers(model):
     assert set(table["predicted_stance"].drop_null().to_pylist()) <= {"favor", "against"}
 
 
+def test_every_model_explains_itself_in_the_users_own_words(model):
+    posts = [
+        "  We LOVE the #BigTown   plan &amp; trams https://example.org/a",
+        "",
+        "🚋",
+        "so " * 700,
+    ]
+    found = stancekit.explain(posts, "trams", model=model, check=True)
+    predicted = stancekit.predict(posts[:1], "trams", model=model)["predicted_stance"].to_pylist()
+    assert [row.status for row in found.rows] == ["ok", "empty", "ok", "ok"]
+    assert [found[0].predicted_stance] == predicted and found[0].weighed_by
+    assert [word.text for word in found[0].words[:4]] == ["We", "LOVE", "the", "#BigTown"]
+    assert all(r.text[w.start : w.end] == w.text for r in found.rows for w in r.words)
+    if not model.needs_llm:
+        assert any(word.weight for word in found[0].words) == (model.name != "majority")
+    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["check"]
+
+
 def test_a_saved_model_answers_the_same_in_a_new_process(model, tmp_path):
     model.save(tmp_path / "model")
     code = (
@@ -88,7 +107,7 @@ def test_a_saved_model_answers_the_same_in_a_new_process(model, tmp_path):
 
 def test_a_missing_or_damaged_piece_is_an_error(model, tmp_path):
     model.save(folder := tmp_path / "model")
-    for path in (p for p in folder.rglob("*") if p.is_file() and p.name != "README.md"):
+    for path in (p for p in folder.rglob("*") if p.is_file() and p.name not in FOR_PEOPLE):
         whole = path.read_bytes()
         for damaged in (
             whole[: len(whole) // 2],

@@ -1,4 +1,5 @@
 import csv
+import re
 import sys
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from transformers import pipeline
 
 import stancekit
 from stancekit import InputError, Target
-from stancekit.methods.nli import SHIPPED
+from stancekit.methods.nli import ADAPTERS
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "posts.csv"
 SHARES = ["p_favor", "p_against", "p_neutral"]
@@ -51,9 +52,10 @@ def test_long_posts_are_counted_and_an_endless_target_fails(tiny_deberta, tmp_pa
     assert (summary.cut_posts, summary.failed) == (1, 2)
 
 
-def test_the_shipped_adapter_is_small_and_credits_its_data():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 5_000_000
-    assert "CC BY-SA 4.0" in (SHIPPED / "README.md").read_text()
+@pytest.mark.parametrize("name", ["english", "multilingual"])
+def test_a_shipped_adapter_is_small_and_credits_its_data(name):
+    assert sum(path.stat().st_size for path in (ADAPTERS / name).iterdir()) < 5_000_000
+    assert "CC BY-SA 4.0" in (ADAPTERS / name / "README.md").read_text()
 
 
 def test_the_adapter_never_trains_on_a_held_out_target(tmp_path, monkeypatch):
@@ -65,14 +67,15 @@ def test_the_adapter_never_trains_on_a_held_out_target(tmp_path, monkeypatch):
         with (tmp_path / source / "train.csv").open("w", newline="") as file:
             rows = [[f"on {t}", t, "favor"] for t in ("Joe Biden", "Climate action", "Tesla")]
             csv.writer(file).writerows([["text", "target", "label"], *rows])
-    assert {row.text for row in adapter_data.training_rows(tmp_path, 0)} == {"on Tesla"}
+    assert {row.text for row in adapter_data.english_rows(tmp_path, 0)} == {"on Tesla"}
     related = [
         name
-        for sides in adapter_data.RELATED.values()
+        for sides in (adapter_data.RELATED | adapter_data.ARABIC).values()
         for names in sides.values()
         for name in names
     ]
     assert not list(filter(adapter_data.HELD_OUT.search, related))
+    assert not re.search("vaccin|women|digital|لقاح|المرأة", str(adapter_data.ARABIC), re.I)
     del sys.modules["adapter_data"]
 
 

@@ -10,9 +10,9 @@ from typer import Argument, Exit, Option
 
 import stancekit
 from stancekit.cli import options
-from stancekit.cli.display import print_predictions, say, show, showing_progress
+from stancekit.cli.display import print_predictions, say, show, show_in_colour, showing_progress
 from stancekit.cli.options import COMPARISON, DRY_RUN, LLM, METHOD, MODEL, NETWORK, READER, sharing
-from stancekit.core.errors import InputError
+from stancekit.core.errors import InputError, counted
 
 
 def _print(result: Any, as_json: bool) -> None:
@@ -125,6 +125,58 @@ def evaluate(
 
 
 @sharing(METHOD, MODEL, NETWORK, LLM, READER)
+def explain(
+    inputs: options.Inputs,
+    target: options.Targets = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="An .html, .json or .txt file.")
+    ] = None,
+    model: options.ModelFolder = None,
+    labels: options.Labels = None,
+    n: Annotated[
+        int | None, Option("-n", metavar="N", help="Explain a random sample of N posts.")
+    ] = None,
+    seed: Annotated[
+        int, Option(min=0, metavar="N", help="Fixes the sample and the random words.")
+    ] = 0,
+    check: Annotated[
+        bool,
+        Option(
+            "--check", help="Test whether the top words move the answers more than random ones."
+        ),
+    ] = False,
+    as_json: options.Json = False,
+    **settings: Any,
+) -> None:
+    """Show why each post got its label."""
+    with showing_progress() as progress:
+        result = stancekit.explain(
+            inputs,
+            target,
+            model=model,
+            labels=labels,
+            n=n,
+            seed=seed,
+            check=check,
+            output=output,
+            progress=progress,
+            **settings,
+        )
+    if as_json:
+        _print(result, as_json)
+    elif not output:
+        show_in_colour(result)
+    for line in (
+        *result.notes,
+        *filter(None, [output and result.check, output and f"Wrote {output}."]),
+    ):
+        say(line)
+    if result.failed:
+        say(f"{counted(result.failed, 'row')} could not be read, answered or fully explained.")
+        raise Exit(1)
+
+
+@sharing(METHOD, MODEL, NETWORK, LLM, READER)
 def train(
     inputs: Annotated[list[Path], Argument(metavar="TRAIN...", help="Posts with their labels.")],
     output: Annotated[
@@ -229,4 +281,4 @@ def network(
         raise Exit(1)
 
 
-COMMANDS = (predict, inspect, evaluate, train, compare, network)
+COMMANDS = (predict, inspect, evaluate, explain, train, compare, network)

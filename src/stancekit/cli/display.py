@@ -27,6 +27,13 @@ def show(result: object) -> None:
     print(printable(str(result)))
 
 
+def show_in_colour(result: object) -> None:
+    """In a pipe, or under NO_COLOR, it is plain text."""
+    from rich.console import Console
+
+    Console(soft_wrap=True).print(result)
+
+
 class _ProgressLine:
     """One line that is redrawn on a terminal, and a line now and then in a log."""
 

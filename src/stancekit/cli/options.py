@@ -64,6 +64,9 @@ MODEL = {
     "options": _pairs(
         "One of the method's own options. Repeat it for several.", "KEY=VALUE", "--set"
     ),
+    "language": _text(
+        "The posts' language, such as en or ar. Without it, each is detected.", "CODE"
+    ),
     "device": _text("auto (the default), cpu, cuda, cuda:N or mps.", "DEVICE"),
     "precision": Annotated[
         Literal["auto", "fp32", "bf16"] | None, Option(help="auto takes bf16 where it is fast.")

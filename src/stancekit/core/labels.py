@@ -9,9 +9,20 @@ from stancekit.core.errors import InputError, listing
 FAVOR, AGAINST, NEUTRAL = STANCES = ("favor", "against", "neutral")
 
 _SYNONYMS = {
-    FAVOR: ("favor", "favour", "in favor", "in favour", "pro", "for", "support", "supports"),
-    AGAINST: ("against", "con", "contra", "anti", "oppose", "opposes"),
-    NEUTRAL: ("neutral", "none", "neither", "no stance"),
+    FAVOR: (
+        "favor",
+        "favour",
+        "in favor",
+        "in favour",
+        "pro",
+        "for",
+        "support",
+        "supports",
+        "agree",
+        "agreement",
+    ),
+    AGAINST: ("against", "con", "contra", "anti", "oppose", "opposes", "disagree", "disagreement"),
+    NEUTRAL: ("neutral", "none", "neither", "no stance", "discuss", "unrelated"),
 }
 _STANCE_OF = {name: stance for stance, names in _SYNONYMS.items() for name in names}
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}

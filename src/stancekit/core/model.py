@@ -10,6 +10,7 @@ import numpy as np
 
 from stancekit.core.answers import Answers
 from stancekit.core.errors import InputError, listing
+from stancekit.core.evidence import Evidence
 from stancekit.core.labels import canonical
 from stancekit.core.post import Example
 from stancekit.core.progress import Progress
@@ -38,6 +39,12 @@ class Model(ABC):
     @abstractmethod
     def predict(self, batch: Sequence[Example], context: object = None) -> Answers:
         """Answer each example, the same alone as in any batch, up to rounding."""
+
+    def explain(
+        self, batch: Sequence[Example], labels: Sequence[str], context: object = None
+    ) -> Sequence[Evidence | None]:
+        """Why each example got its label. Where this gives None, words are removed one by one."""
+        return [None] * len(batch)
 
     @abstractmethod
     def save(self, path: str | PathLike[str]) -> None:
@@ -82,6 +89,11 @@ class _Narrowed(Model):
         )
         narrowed.fail(answered & ~(total[:, 0] > 0), "the model chose none of the wanted labels")
         return narrowed
+
+    def explain(
+        self, batch: Sequence[Example], labels: Sequence[str], context: object = None
+    ) -> Sequence[Evidence | None]:
+        return self.model.explain(batch, labels, context)
 
     def save(self, path: str | PathLike[str]) -> None:
         raise InputError("A model with fewer labels is not saved. Save the model it came from.")

@@ -1,10 +1,11 @@
 """What a model is given on this occasion. None of it is saved with the model."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from stancekit.core.errors import InputError, counted
+from stancekit.core.errors import InputError, counted, listing
 
 
 @dataclass
@@ -23,12 +24,25 @@ class Usage:
         )
 
 
+def _language_code(given: str) -> str | None:
+    name = given.strip().lower()
+    if name == "auto":
+        return None
+    if not (code := re.fullmatch(r"(en)g(?:lish)?|([a-z]{2,3})(?:[-_]\w+)*", name)):
+        raise InputError(
+            f'--language was given "{listing([given])}". Give a code such as en, ar or de, or auto.'
+        )
+    return code[1] or code[2]
+
+
 @dataclass(frozen=True)
 class Runtime:
     device: str = "auto"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     network: Path | None = None
     glossary: Path | None = None
+    #: The language of every post, where it is not to be detected.
+    language: str | None = None
     llm: str | None = None
     # A URL can hold a password.
     llm_url: str | None = field(default=None, repr=False)
@@ -40,6 +54,8 @@ class Runtime:
     usage: Usage = field(default_factory=Usage, compare=False)
 
     def __post_init__(self) -> None:
+        if self.language:
+            object.__setattr__(self, "language", _language_code(self.language))
         if self.llm_url and not self.llm:
             raise InputError("--llm-url needs the name of the server's model too. Give --llm NAME.")
         for name in ("llm_concurrency", "llm_rate", "llm_timeout"):
@@ -60,4 +76,4 @@ class Runtime:
             p for given in (self.network, self.glossary) if given for p in (given, *given.glob("*"))
         ]
         changes = [(p.name, p.stat().st_mtime_ns) for p in sorted(files) if p.is_file()]
-        return [self.device, self.precision, self.llm, self.llm_url, changes]
+        return [self.device, self.precision, self.language, self.llm, self.llm_url, changes]

@@ -23,6 +23,8 @@ class Kind:
     advice: str
 
 
+#: The one file of a model that people may correct in place.
+GLOSSARY = "glossary.csv"
 MODEL = Kind(
     "model",
     "stancekit.json",
@@ -79,19 +81,22 @@ def check_destination(folder: Path, inputs: Sequence[Path] = (), kind: Kind = MO
     if not folder.is_dir():
         return
     try:
-        ours = {
-            kind.manifest,
-            *kind.for_people,
-            *json.loads((folder / kind.manifest).read_bytes())["files"],
-        }
+        digests = dict(json.loads((folder / kind.manifest).read_bytes())["files"])
+        ours = {kind.manifest, *kind.for_people, *digests}
     except (OSError, ValueError, KeyError, TypeError):
-        ours = set()
+        digests, ours = {}, set()
     found = {p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir()}
     if others := found - ours - {".DS_Store"}:
         raise InputError(
             f"{folder} holds files that are no part of a stancekit {kind.noun}: "
             f"{listing(sorted(others), 3)}.\nGive -o another name."
         )
+    for name in (name for name in found if Path(name).name == GLOSSARY):
+        if digest((folder / name).read_bytes()) != digests[name]:
+            raise InputError(
+                f"{folder / name} holds corrections, which a new {kind.noun} there would replace.\n"
+                "Give -o another name, and pass that file to --glossary."
+            )
 
 
 def write(
@@ -132,7 +137,7 @@ def read(folder: Path, kind: Kind = MODEL) -> Contents:
         if Path(name).is_absolute() or ".." in Path(name).parts or not path.is_file():
             raise damaged(f"{name} is missing")
         files[name] = path.read_bytes()
-        if digest(files[name]) != expected:
+        if digest(files[name]) != expected and path.name != GLOSSARY:
             raise damaged(f"{name} has changed since it was saved")
     own = ("format", "stancekit", "files", "sha256")
     return Contents({key: value for key, value in manifest.items() if key not in own}, files)

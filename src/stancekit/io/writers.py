@@ -1,7 +1,8 @@
 """Write tables in the format that a file's extension names."""
 
+import io
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
@@ -144,3 +145,11 @@ def check_fits(path: Path, rows: int, tables: Iterable[pa.Table]) -> None:
                     f"An xlsx cell holds {XLSX_CHARACTERS:,} characters, and one in the column "
                     f'"{name}" has {longest:,}.\n{advice}'
                 )
+
+
+def csv_bytes(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
+    """A small table, for people to open in a spreadsheet."""
+    columns = list(zip(*rows, strict=True)) or [()] * len(names)
+    table = pa.table(list(map(cells.column_of, columns)), names=list(names))
+    WRITERS[".csv"](file := io.BytesIO(), table.schema, [table])
+    return file.getvalue()

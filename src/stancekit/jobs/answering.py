@@ -108,7 +108,7 @@ class _Memory:
         self._places.update(zip(new, places, strict=True))
 
 
-def _spans(lengths: Array, size: int) -> Iterator[tuple[int, int]]:
+def chunk_spans(lengths: Array, size: int) -> Iterator[tuple[int, int]]:
     numbers = (lengths.clip(max=_COSTLY_BYTES) + _OVERHEAD).cumsum() // size
     starts = np.flatnonzero(np.diff(numbers, prepend=-1)).tolist()
     return pairwise([*starts, len(numbers)])
@@ -127,12 +127,22 @@ def _ask(
 
 def answer_all(model: Model, examples: Sequence[Example], progress: Progress = silent) -> Answers:
     """Answers for examples that are already in memory, such as gold rows."""
+    context = model.prepare([e for e in examples if e.post.text.strip()], progress)
+    return answer_with(model, examples, context, progress)
+
+
+def answer_with(
+    model: Model,
+    examples: Sequence[Example],
+    context: object,
+    progress: Progress = silent,
+    stage: str = "Predicting",
+) -> Answers:
     texts = pa.array([example.post.text for example in examples], pa.large_string())
     rows: Array = np.flatnonzero(~cells.is_blank(texts).to_numpy(zero_copy_only=False))
     answers = Answers.blank(len(examples), len(model.labels))
-    context = model.prepare([examples[row] for row in rows.tolist()], progress)
-    for start, end in _spans(pc.binary_length(texts).to_numpy()[rows], model.chunk_size):
-        progress("Predicting", start, len(rows))
+    for start, end in chunk_spans(pc.binary_length(texts).to_numpy()[rows], model.chunk_size):
+        progress(stage, start, len(rows))
         _ask(model, examples, rows[start:end], answers, context)
     return answers
 
@@ -168,7 +178,7 @@ class Job:
         for block in self.corpus.blocks():
             examples = examples_of(block, self.targets, self.from_column)
             lengths = np.repeat(pc.binary_length(block.texts).to_numpy(), self.per_post)
-            for start, end in _spans(lengths, self.model.chunk_size):
+            for start, end in chunk_spans(lengths, self.model.chunk_size):
                 rows, key = np.arange(start, end) // self.per_post, f"{done}+{end - start}"
                 if shelf and (stored := shelf.get(key)):
                     answers = _from_bytes(stored)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stancekit.core.post import Example, Target
 from stancekit.core.progress import Progress
 from stancekit.io.store import Shelf
-from stancekit.knowledge.entities import KINDS, MOST_IN_A_POST, Entity, tags_in
+from stancekit.knowledge.entities import KINDS, LONGEST_NAME, MOST_IN_A_POST, Entity, tags_in
 from stancekit.knowledge.judges import LEAN, Judge, Sighting
 from stancekit.knowledge.network import Link, Network, post_key, stance_of
 
@@ -53,7 +53,11 @@ class Attachment:
                 *map(Entity.named, names),
                 *tags_in(text),
             ):
-                if len(entity.key) > 1 and len(entity.name) <= 100 and entity.kind in kinds:
+                if (
+                    len(entity.key) > 1
+                    and len(entity.name) <= LONGEST_NAME
+                    and entity.kind in kinds
+                ):
                     distinct.setdefault(entity.key, entity)
             found[text] = list(distinct.values())[:MOST_IN_A_POST]
         return found

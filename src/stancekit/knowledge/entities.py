@@ -1,16 +1,16 @@
 """What posts mention: hashtags, accounts and names, with spellings of one thing merged."""
 
-import html
 import re
 import unicodedata
 from typing import NamedTuple
 
-from stancekit.text.normalise import without_links
+from stancekit.text.normalise import without_markup
 from stancekit.text.tags import TAG, words_of
 
 HASHTAG, MENTION, NAME = KINDS = ("hashtag", "mention", "name")
 #: A post that lists dozens of tags or accounts says little about each, and each costs a call.
 MOST_IN_A_POST = 12
+LONGEST_NAME = 100
 
 
 def is_in_word(character: str) -> bool:
@@ -27,9 +27,7 @@ class Entity(NamedTuple):
     @classmethod
     def named(cls, name: str) -> "Entity":
         name = " ".join(name.split())
-        words = re.sub(
-            r"^the |['’]s$", "", (words_of(name) if name[:1] in "#@" else name).casefold()
-        )
+        words = re.sub(r"^the |['’]s$", "", name.casefold())
         # Accents are dropped from Latin letters alone, since in other scripts marks are letters.
         bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", words))
         return cls("".join(filter(is_in_word, bare)), name)
@@ -43,13 +41,16 @@ class Entity(NamedTuple):
         return self.name if self.kind == NAME else words_of(self.name)
 
 
-def _plain(text: str) -> str:
-    return html.unescape(without_links(text))
-
-
 def tags_in(text: str) -> list[Entity]:
-    return [Entity.named(tag[0]) for tag in TAG.finditer(_plain(text)) if not tag[2].isdigit()]
+    found = TAG.findall(without_markup(text))
+    return [
+        Entity.named(sign.replace("＃", "#") + name) for sign, name in found if not name.isdigit()
+    ]
 
 
-def without_tags(text: str) -> str:
-    return " ".join(TAG.sub("", _plain(text)).split())
+def hashtags_in(text: str) -> list[Entity]:
+    distinct: dict[str, Entity] = {}
+    for tag in tags_in(text):
+        if tag.kind == HASHTAG and tag.key and len(tag.name) <= LONGEST_NAME:
+            distinct.setdefault(tag.key, tag)
+    return list(distinct.values())[:MOST_IN_A_POST]

@@ -7,10 +7,7 @@ from typing import Any
 from xml.sax.saxutils import XMLGenerator
 from xml.sax.xmlreader import AttributesImpl
 
-import pyarrow as pa
-
-from stancekit.io import cells
-from stancekit.io.writers import WRITERS
+from stancekit.io.writers import csv_bytes
 from stancekit.knowledge.entities import Entity
 from stancekit.knowledge.network import Network
 
@@ -42,13 +39,7 @@ def _rows(network: Network) -> dict[str, Iterator[tuple[Any, ...]]]:
 
 
 def tables(network: Network) -> dict[str, bytes]:
-    files = {}
-    for name, rows in _rows(network).items():
-        columns = list(zip(*rows, strict=True)) or [()] * len(_COLUMNS[name])
-        table = pa.table(list(map(cells.column_of, columns)), names=list(_COLUMNS[name]))
-        WRITERS[".csv"](file := io.BytesIO(), table.schema, [table])
-        files[name] = file.getvalue()
-    return files
+    return {name: csv_bytes(_COLUMNS[name], rows) for name, rows in _rows(network).items()}
 
 
 def graphml(network: Network) -> bytes:

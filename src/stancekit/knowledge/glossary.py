@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from stancekit.core.errors import InputError, listing
 from stancekit.core.labels import STANCES, canonical
 from stancekit.io import corpus as corpora
-from stancekit.knowledge.entities import Entity, is_in_word, tags_in, without_tags
+from stancekit.io.model_folder import GLOSSARY
+from stancekit.io.writers import csv_bytes
+from stancekit.knowledge.entities import Entity, is_in_word, tags_in
+from stancekit.text.normalise import without_tags
 
 _MOST_WORDS = 6
+_COLUMNS = ("term", "description", "target", "stance")
 _SHAPE = "Give it the columns term and description, or term, target and stance, or all four."
 
 
@@ -25,12 +30,32 @@ class Glossary:
         corpus, glossary = corpora.read(path, needs_text=False), cls()
         if note := corpus.unreadable_note():
             raise InputError(f"The glossary cannot be read whole. {note}")
-        columns = [corpus.values(name) for name in ("term", "description", "target", "stance")]
+        columns = [corpus.values(name) for name in _COLUMNS]
         if not any(columns[0]) or not any(columns[1] + columns[3]):
             raise InputError(f"{path} has the columns {listing(corpus.parts[0].types)}.\n{_SHAPE}")
         for row in zip(*columns, strict=True):
             glossary._add(path, *((cell or "").strip() for cell in row))
         return glossary
+
+    @classmethod
+    def from_csv(cls, data: bytes) -> "Glossary":
+        """What `to_csv` wrote, perhaps corrected in a spreadsheet since."""
+        if len(data.strip().splitlines()) < 2:
+            return cls()
+        with TemporaryDirectory() as folder:
+            (path := Path(folder) / GLOSSARY).write_bytes(data)
+            try:
+                return cls.read(path)
+            except InputError as error:
+                raise InputError(str(error).replace(str(path), f"The model's {GLOSSARY}")) from None
+
+    def to_csv(self) -> bytes:
+        rows = [
+            (name, self.descriptions.get(key), *side)
+            for key, name in sorted(self.names.items())
+            for side in self.stances.get(key, {}).items() or [(None, None)]
+        ]
+        return csv_bytes(_COLUMNS, rows)
 
     def _add(self, where: Path, term: str, description: str, target: str, stance: str) -> None:
         key, said = Entity.named(term).key, f'{where} gives "{listing([term])}"'

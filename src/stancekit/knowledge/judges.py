@@ -11,10 +11,11 @@ from stancekit.core.errors import InputError
 from stancekit.core.labels import AGAINST, FAVOR, NEUTRAL, STANCES
 from stancekit.core.model import Model
 from stancekit.core.post import Example, Post, Target
-from stancekit.knowledge.entities import Entity, without_tags
+from stancekit.knowledge.entities import Entity
 from stancekit.llm import prompts
 from stancekit.llm.chat import Reply, Request, quoted
 from stancekit.llm.client import Llm
+from stancekit.text.normalise import without_tags
 
 #: A stance, and how far it leans: from -1, surely against, to 1.
 Edge = tuple[str, float]

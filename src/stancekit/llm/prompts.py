@@ -1,5 +1,6 @@
 """The wording of the stance question, which methods and the network share."""
 
+import re
 from collections.abc import Sequence
 
 from stancekit.core.labels import AGAINST, FAVOR, NEUTRAL
@@ -50,6 +51,23 @@ def stance(data: str, labels: tuple[str, ...], solved: Sequence[tuple[str, str]]
     )
     examples = "".join(f"\n\n{case}\nAnswer: {label}" for case, label in solved)
     return Request(instructions + examples, data, labels)
+
+
+def evidence(data: str, label: str) -> Request:
+    instructions = (
+        "Copy, word for word, the few words of a post that best show its stance. Write nothing "
+        f"else, and put separate passages on separate lines. {DATA_ONLY}"
+    )
+    question = f"The answer is {label}. Which words of the post show it?"
+    return Request(instructions, f"{data}\n{question}", max_tokens=80)
+
+
+def quotes_in(reply: str) -> list[str]:
+    """The passages of a reply, without the marks and lead-ins that an LLM puts around them."""
+    passages = [a or b for a, b in re.findall(r'"([^"]+)"|“([^”]+)”', reply)] or reply.splitlines()
+    pieces = (piece for passage in passages for piece in re.split(r"\.{3}|…", passage))
+    trimmed = (re.sub(r"^\s*(\d+[.)]|[-•*])\s", "", piece).strip(" \"'*") for piece in pieces)
+    return [quote for quote in dict.fromkeys(trimmed) if any(map(str.isalnum, quote))]
 
 
 def reason(data: str, label: str) -> Request:

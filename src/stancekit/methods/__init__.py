@@ -21,6 +21,8 @@ METHODS = {
     "prompt": "stancekit.methods.prompt:Prompt",
     "mvsd-gcn": "stancekit.methods.mvsd_gcn.model:MvsdGcn",
     "mvsd-llm": "stancekit.methods.mvsd_llm:MvsdLlm",
+    "lkesd": "stancekit.methods.lkesd.model:Lkesd",
+    "dual-encoder": "stancekit.methods.dual_encoder.model:DualEncoder",
 }
 
 

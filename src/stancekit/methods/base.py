@@ -81,6 +81,11 @@ class Training:
         return cast(Made, self.made[key])
 
     @property
+    def examples(self) -> list[Example]:
+        """The training rows, and then the dev rows."""
+        return [*self.train, *self.dev]
+
+    @property
     def has_targets(self) -> bool:
         return not self.train or any(example.target for example in self.train)
 
@@ -96,7 +101,8 @@ class Method(Model):
     needs_labels: ClassVar[bool] = True
     needs_stances: ClassVar[bool] = False
     needs_llm: ClassVar[bool] = False
-    uses_network: ClassVar[bool] = False
+    #: The settings of a run that it heeds, among llm, network, glossary and language.
+    uses: ClassVar[frozenset[str]] = frozenset()
     #: The methods whose saved models it can go on training.
     continues_from: ClassVar[tuple[str, ...]] = ()
 
@@ -163,11 +169,16 @@ class Method(Model):
         gold = training.classes(training.dev)
         return self.amended(temperature=best_temperature(answers.probabilities, gold))
 
+    @property
+    def signature(self) -> str:
+        """What its answers have under decided_by."""
+        return self.name
+
     def answers_from(self, logits: Array) -> Answers:
         """Probabilities at the temperature that calibration found, if there was any."""
         scaled = logits / self.contents.manifest.get("temperature", 1.0)
         weights = np.exp(scaled - scaled.max(1, keepdims=True))
-        return Answers.from_probabilities(weights / weights.sum(1, keepdims=True), self.name)
+        return Answers.from_probabilities(weights / weights.sum(1, keepdims=True), self.signature)
 
     def __str__(self) -> str:
         manifest = self.contents.manifest

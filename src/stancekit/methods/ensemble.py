@@ -10,6 +10,7 @@ from pydantic import Field
 from stancekit import methods
 from stancekit.core.answers import Answers
 from stancekit.core.errors import InputError
+from stancekit.core.evidence import Evidence
 from stancekit.core.post import Example
 from stancekit.core.progress import Progress
 from stancekit.core.runtime import Runtime
@@ -52,10 +53,22 @@ def _folds(training: Training, count: int) -> list[Training]:
     ]
 
 
+def _pooled(found: Sequence[Evidence]) -> Evidence:
+    """Each member's weights count the same in sum."""
+    pooled = Evidence("members")
+    for own in found:
+        total = sum(abs(weight) for _, _, weight in own.pieces) or 1
+        pooled.pieces += [(start, end, weight / total) for start, end, weight in own.pieces]
+        pooled.paths += [path for path in own.paths if path not in pooled.paths]
+        pooled.quotes += own.quotes
+        pooled.reason, pooled.error = pooled.reason or own.reason, pooled.error or own.error
+    return pooled
+
+
 class Ensemble(Method):
     name = "ensemble"
     options_type = EnsembleOptions
-    uses_network = True
+    uses = frozenset({"llm", "network", "glossary", "language"})
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         super().__init__(contents, runtime)
@@ -112,3 +125,15 @@ class Ensemble(Method):
             unanswered = np.flatnonzero(theirs.chosen < 0)
             answers.put(unanswered, replace(theirs.take(unanswered), extras={}))
         return answers
+
+    def explain(
+        self, batch: Sequence[Example], labels: Sequence[str], context: Any = None
+    ) -> Sequence[Evidence | None]:
+        contexts = context or [None] * len(self.members)
+        each = [
+            m.explain(batch, labels, own) for m, own in zip(self.members, contexts, strict=True)
+        ]
+        return [
+            _pooled(list(filter(None, row))) if any(row) else None
+            for row in zip(*each, strict=True)
+        ]

@@ -18,7 +18,7 @@ from stancekit.knowledge.network import Network
 from stancekit.llm.client import Llm
 from stancekit.methods.base import Method, Options, Training
 from stancekit.nn import device
-from stancekit.nn.backbone import ENGLISH, TAGGER, Backbone
+from stancekit.nn.backbone import TAGGER, Backbone
 from stancekit.nn.tagger import Tagger
 
 GRAPH = "graph.json"
@@ -30,7 +30,7 @@ class BuildOptions(Options):
 
     #: Who labels the edges. `auto` takes the LLM if one is given.
     edges: Literal["auto", "llm", "model"] = "auto"
-    edge_backbone: str = ENGLISH
+    edge_backbone: str | None = None
     #: The model that finds names where no LLM does, or `none`.
     tagger: str = TAGGER
 

@@ -2,38 +2,45 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+import torch
 
 from stancekit.core.model import Model
-from stancekit.core.post import Example
+from stancekit.core.post import Example, Target
 from stancekit.core.runtime import Runtime
 from stancekit.io import model_folder
 from stancekit.io.model_folder import Contents
+from stancekit.methods import routing
 from stancekit.methods.base import WEIGHTS, Options, Training
-from stancekit.methods.encoded import EncoderMethod
+from stancekit.methods.encoded import CrossEncoder
 from stancekit.nn import loading
-from stancekit.nn.backbone import ENGLISH, Backbone
-from stancekit.nn.scorer import Scorer, Scores
+from stancekit.nn.backbone import ENGLISH, MULTILINGUAL, Backbone
+from stancekit.nn.scorer import Pass, Scores
 from stancekit.text import statements
 from stancekit.text.normalise import for_encoder
 
-SHIPPED = Path(__file__).with_name("adapters") / "english"
+ADAPTERS = Path(__file__).with_name("adapters")
+#: The default backbones, by the folder of the adapter that ships for each.
+SHIPPED = {ENGLISH: "english", MULTILINGUAL: "multilingual"}
 
 
 class NliOptions(Options):
-    backbone: str = ENGLISH
+    #: Without one, each post goes to the default backbone for its language.
+    backbone: str | None = None
     #: Use the shipped adapter, where the backbone is the one that it was trained on.
     adapter: bool = True
 
 
 def shipped_adapter(backbone: Backbone) -> Contents | None:
-    contents = model_folder.read(SHIPPED)
+    if backbone.name not in SHIPPED:
+        return None
+    contents = model_folder.read(ADAPTERS / SHIPPED[backbone.name])
     return contents if contents.manifest["backbone"] == asdict(backbone) else None
 
 
-class Nli(EncoderMethod):
+class Nli(CrossEncoder):
     """One pass for a post and target with the shipped adapter, else one for each label."""
 
     name = "nli"
@@ -50,33 +57,47 @@ class Nli(EncoderMethod):
 
     @classmethod
     def fit(cls, training: Training, options: NliOptions, runtime: Runtime) -> Self:
-        backbone = Backbone.find(options.backbone)
-        if options.adapter and (contents := shipped_adapter(backbone)):
-            return cls(contents, runtime)
+        backbone = Backbone.find(options.backbone or ENGLISH)
+        bare = Contents(cls.manifest(Training(), options, backbone=asdict(backbone)), {})
+        contents = (options.adapter and shipped_adapter(backbone)) or bare
         return cls(
-            Contents(cls.manifest(Training(), options, backbone=asdict(backbone)), {}), runtime
+            contents if options.backbone else routing.routed(contents, runtime, options.adapter),
+            runtime,
         )
 
-    @cached_property
-    def _bare(self) -> Scorer:
-        classes = len(self.backbone.config["id2label"])
-        network = loading.load_with_own_head(self.backbone)
-        return Scorer(network, classes, loading.load_tokenizer(self.backbone), self.hardware)
+    @property
+    def signature(self) -> str:
+        route = SHIPPED.get(self.backbone.name)
+        return f"{self.name}:{route}" if route else self.name
 
+    def build(self) -> Any:
+        return super().build() if self.has_adapter else loading.load_with_own_head(self.backbone)
+
+    def pass_towards(self, network: Any, batch: Sequence[Example], labels: Sequence[str]) -> Pass:
+        if self.has_adapter:
+            return self.pass_over(network, batch)
+        pairs = [
+            (
+                for_encoder(example.post.text),
+                statements.for_label(example.target or Target(""), label),
+            )
+            for example, label in zip(batch, labels, strict=True)
+        ]
+        return Pass(self.tokenizer, pairs, lambda _, tokens: network(tokens)[:, [self._entailment]])
+
+    @torch.inference_mode()
     def scores(self, batch: Sequence[Example]) -> Scores:
         if self.has_adapter:
             return super().scores(batch)
-        pairs = [
-            (for_encoder(example.post.text), statements.for_label(example.target, label))
-            for example in batch
-            if example.target
-            for label in self.labels
-        ]
-        scores, shape = self._bare(pairs), (len(batch), len(self.labels))
+        count = len(self.labels)
+        repeated = [example for example in batch for _ in self.labels]
+        scores = self.pass_towards(self.network, repeated, self.labels * len(batch)).scores(
+            1, self.hardware
+        )
         return Scores(
-            scores.logits[:, self._entailment].reshape(shape),
-            scores.cut.reshape(shape).max(1),
-            scores.too_long.reshape(shape).max(1),
+            scores.logits.reshape(-1, count),
+            scores.cut.reshape(-1, count).max(1),
+            {row // count: reason for row, reason in scores.failures.items()},
         )
 
     def _narrowed(self, labels: tuple[str, ...]) -> Model:

@@ -11,6 +11,7 @@ import numpy as np
 
 from stancekit.core.answers import OK, Answers, repeated
 from stancekit.core.errors import InputError
+from stancekit.core.evidence import Evidence
 from stancekit.core.labels import STANCES
 from stancekit.core.model import Model
 from stancekit.core.post import Example, Post, Target
@@ -22,6 +23,7 @@ from stancekit.llm import prompts
 from stancekit.llm.client import Llm
 from stancekit.methods.base import Method, Options, Training
 from stancekit.text.content import content_digests
+from stancekit.text.words import place_of_quote
 
 _EXAMPLES, _MOST_EXAMPLES = "examples.json", 50
 
@@ -62,6 +64,7 @@ class Prompt(Method):
     name = "prompt"
     options_type = PromptOptions
     needs_labels, needs_stances, needs_llm = False, True, True
+    uses = frozenset({"llm"})
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         super().__init__(contents, runtime)
@@ -99,11 +102,31 @@ class Prompt(Method):
             if label in self.labels
         ]
 
-    def ask(self, batch: Sequence[Example], clues: Sequence[Sequence[str]]) -> Answers:
-        cases = [
+    def _cases(self, batch: Sequence[Example], clues: Sequence[Sequence[str]]) -> list[str]:
+        return [
             prompts.case(example.post.text, example.target or Target(""), self.labels, own)
             for example, own in zip(batch, clues, strict=True)
         ]
+
+    def ask_why(
+        self, batch: Sequence[Example], labels: Sequence[str], clues: Sequence[Sequence[str]]
+    ) -> list[Evidence]:
+        cases = self._cases(batch, clues)
+        reasons = self.llm.ask(list(map(prompts.reason, cases, labels)))
+        replies = self.llm.ask(list(map(prompts.evidence, cases, labels)))
+        found = []
+        for example, paths, reason, reply in zip(batch, clues, reasons, replies, strict=True):
+            quotes = [] if reply.error else prompts.quotes_in(reply.text)
+            spans = filter(None, (place_of_quote(example.post.text, quote) for quote in quotes))
+            pieces = [(start, end, float(end - start)) for start, end in spans]
+            said = None if reason.error else reason.text
+            found.append(
+                Evidence("quote", pieces, list(paths), said, quotes, reason.error or reply.error)
+            )
+        return found
+
+    def ask(self, batch: Sequence[Example], clues: Sequence[Sequence[str]]) -> Answers:
+        cases = self._cases(batch, clues)
         answers = Answers.blank(len(batch), len(self.labels), OK)
         answers.decided_by = repeated(self.name, len(batch))
         answers.cut[:] = [len(example.post.text) > prompts.MOST_CHARACTERS for example in batch]
@@ -133,3 +156,8 @@ class Prompt(Method):
 
     def predict(self, batch: Sequence[Example], context: object = None) -> Answers:
         return self.ask(batch, [()] * len(batch))
+
+    def explain(
+        self, batch: Sequence[Example], labels: Sequence[str], context: object = None
+    ) -> Sequence[Evidence | None]:
+        return self.ask_why(batch, labels, [()] * len(batch))

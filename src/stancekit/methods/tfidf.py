@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -13,10 +14,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from stancekit.core.answers import Answers, Array
+from stancekit.core.evidence import Evidence
 from stancekit.core.post import Example
 from stancekit.core.runtime import Runtime
 from stancekit.io.model_folder import Contents
 from stancekit.methods.base import WEIGHTS, Method, Options, Training
+from stancekit.text.words import BETWEEN_SPACES
 
 _HASHES = 2**20
 _WIDTH = 2 * _HASHES + 1
@@ -28,6 +31,10 @@ _VIEWS = [
     for view in ({"ngram_range": (1, 2)}, {"analyzer": "char_wb", "ngram_range": (3, 5)})
 ]
 
+_WORD_PAIRS = HashingVectorizer(
+    n_features=_HASHES, alternate_sign=False, norm=None, ngram_range=(2, 2)
+)
+
 
 class TfidfOptions(Options):
     #: The inverse of the penalty on weights.
@@ -37,6 +44,17 @@ class TfidfOptions(Options):
 def _counts(examples: Sequence[Example]) -> list[sparse.csr_matrix]:
     texts = [example.post.text[:_MOST_CHARACTERS] for example in examples]
     return [view.transform(texts) for view in _VIEWS]
+
+
+def _terms_by_stretch(text: str) -> tuple[list[tuple[int, int]], sparse.coo_matrix]:
+    """The stretches between spaces and then each pair of them, with the terms that each holds."""
+    spans = [stretch.span() for stretch in BETWEEN_SPACES.finditer(text[:_MOST_CHARACTERS])] or [
+        (0, 0)
+    ]
+    pairs = [(first[0], second[1]) for first, second in pairwise(spans)] or [(0, 0)]
+    singles = [view.transform([text[slice(*span)] for span in spans]) for view in _VIEWS]
+    joined = _WORD_PAIRS.transform([text[slice(*span)] for span in pairs])
+    return spans + pairs, sparse.bmat([singles, [joined, None]], "coo")
 
 
 def _places(known: Array, wanted: Array) -> tuple[Array, Array]:
@@ -113,3 +131,23 @@ class Tfidf(Method):
         answers = self.answers_from(matrix @ weights + weights[-1])
         answers.cut = np.array([len(example.post.text) > _MOST_CHARACTERS for example in batch])
         return answers
+
+    def _evidence(self, example: Example, label: int) -> Evidence:
+        """A term's part in the label's lead over the mean, shared among the places that hold it."""
+        owners = _owners([example], self.contents.manifest["targets"])
+        _, columns, values = _features(_counts([example]), owners, self._idf)
+        places, known = _places(self._stored["columns"], columns)
+        weights = self._stored["weights"][places]
+        terms, term_of = np.unique(columns % _WIDTH, return_inverse=True)
+        parts = np.bincount(term_of, values * known * (weights[:, label] - weights.mean(1)))
+        spans, held = _terms_by_stretch(example.post.text)
+        places, known = _places(terms, held.col)
+        counts = held.data * known
+        shares = counts / np.bincount(places, counts)[places].clip(min=1)
+        sums = np.bincount(held.row, shares * parts[places], len(spans)).tolist()
+        return Evidence("weights", [(*span, part) for span, part in zip(spans, sums, strict=True)])
+
+    def explain(
+        self, batch: Sequence[Example], labels: Sequence[str], context: object = None
+    ) -> Sequence[Evidence | None]:
+        return list(map(self._evidence, batch, map(self.labels.index, labels)))

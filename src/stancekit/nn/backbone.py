@@ -14,10 +14,12 @@ from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 from stancekit.core.errors import InputError, StancekitError
 
 ENGLISH = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 TAGGER = "dslim/bert-base-NER"
 SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
 _PINNED = {
     ENGLISH: "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
+    MULTILINGUAL: "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
     TAGGER: "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
     SENTENCES: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }

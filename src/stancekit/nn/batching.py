@@ -36,6 +36,10 @@ class Batch:
         types[mask] = np.concatenate([row.types for row in rows])
         return cls(*(torch.from_numpy(array).to(device) for array in (ids, types, mask)))
 
+    def mean(self, states: Tensor) -> Tensor:
+        """The mean of each row's token states, without its padding."""
+        return (states.float() * self.mask[..., None]).sum(1) / self.mask.sum(1, keepdim=True)
+
 
 def by_token_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
     """Yield positions, longest first, so that each padded batch holds at most `budget` tokens."""
@@ -47,9 +51,20 @@ def by_token_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
         start += size
 
 
-def shuffled(lengths: Sequence[int], size: int, rng: np.random.Generator) -> list[list[int]]:
-    """Random training batches of `size` rows whose lengths are alike, to waste little padding."""
+def shuffled(
+    lengths: Sequence[int], size: int, rng: np.random.Generator, groups: Sequence[int] = ()
+) -> list[list[int]]:
+    """Random training batches of `size` rows whose lengths are alike, to waste little padding.
+
+    With `groups`, each batch takes its share of every group, and lengths are alike within those.
+    """
     # Noise on the lengths keeps the same rows from meeting in every epoch.
     order = np.argsort(np.asarray(lengths) * rng.uniform(0.93, 1.07, len(lengths)))
-    batches = [order[start : start + size].tolist() for start in range(0, len(order), size)]
-    return [batches[position] for position in rng.permutation(len(batches))]
+    starts = range(size, len(order), size)
+    if len(set(groups)) > 1:
+        group_of = np.asarray(groups)[order]
+        parts = [np.array_split(order[group_of == g], len(starts) + 1) for g in sorted(set(groups))]
+    else:
+        parts = [np.split(order, starts)]
+    mixed = zip(*([own[n] for n in rng.permutation(len(own))] for own in parts), strict=True)
+    return [batch for pieces in mixed if (batch := np.concatenate(pieces).tolist())]

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from stancekit.nn.batching import Batch
-from stancekit.nn.device import Hardware
 from stancekit.nn.encoder import Encoder
 from stancekit.nn.linear import LowRankLinear
 
@@ -26,11 +25,6 @@ class Classifier(nn.Module):
     def logits_and_vectors(self, batch: Batch) -> Tensor:
         vectors = self.encoder(batch).float()
         return torch.cat([self.head(vectors), vectors], 1)
-
-    def place(self, hardware: Hardware) -> None:
-        """The head stays in fp32, since logits in bf16 are too coarse to rank."""
-        self.encoder.to(hardware.device, hardware.dtype)
-        self.head.to(hardware.device, torch.float32)
 
 
 @torch.no_grad()

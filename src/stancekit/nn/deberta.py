@@ -124,6 +124,7 @@ class Deberta(Encoder):
         self.width = config["pooler_hidden_size"]
         # Not a parameter: it stays mapped from its file, and only the rows in use are ever read.
         self.words = read("deberta.embeddings.word_embeddings.weight")
+        self.looked_up = nn.Identity()
         self.word_norm = _norm(read, "deberta.embeddings.LayerNorm", config)
         table = read("deberta.encoder.rel_embeddings.weight").float()
         rows = _buckets(config["max_position_embeddings"], config["position_buckets"])
@@ -135,27 +136,41 @@ class Deberta(Encoder):
         )
         self.pooler = _linear(read, "pooler.dense")
 
-    def _run(self, states: Tensor, batch: Batch, numbers: range) -> Tensor:
+    def _run(
+        self, states: Tensor, batch: Batch, numbers: range, first_only: bool = False
+    ) -> Tensor:
         length, zero = states.shape[1], len(self.positions) // 2
         positions = self.positions[zero - length : zero + length + 1]
         padding = torch.where(batch.mask, 0.0, -math.inf).to(states.dtype)[None, :, None, :]
         for number in numbers:
-            keep = 1 if number == len(self.layers) - 1 else length
+            keep = 1 if first_only and number == len(self.layers) - 1 else length
             states = self.layers[number](states, positions, padding, keep)
         return states
 
+    @property
+    def entrance(self) -> nn.Module:
+        return self.looked_up
+
+    def word_vectors(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids.cpu(), self.words).to(self.positions)
+
     def lower(self, batch: Batch, depth: int) -> Tensor:
-        words = functional.embedding(batch.ids.cpu(), self.words).to(self.positions)
+        words = self.looked_up(self.word_vectors(batch.ids))
         return self._run(self.word_norm(words), batch, range(depth))
 
     def upper(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
-        states = self._run(states, batch, range(depth, len(self.layers)))
+        states = self._run(states, batch, range(depth, len(self.layers)), first_only=True)
         return functional.gelu(self.pooler(states[:, 0]))
+
+    def token_states(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
+        return self._run(states, batch, range(depth, len(self.layers)))
 
     def compile_for_inference(self) -> None:
         super().compile_for_inference()
         for layer in self.layers:
             assert isinstance(layer, _Layer)
+            if layer.tables:  # Another encoder shares it.
+                continue
             layer.tables = layer.project(self.positions)
             if PackedLinear.suits(layer.qkv):
                 for name in ("qkv", "mix", "widen", "narrow"):

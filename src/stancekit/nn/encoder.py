@@ -13,6 +13,14 @@ class Encoder(nn.Module, ABC):
     width: int
     layers: nn.ModuleList
 
+    @property
+    @abstractmethod
+    def entrance(self) -> nn.Module:
+        """The module whose output is the word vectors of a batch."""
+
+    @abstractmethod
+    def word_vectors(self, ids: Tensor) -> Tensor: ...
+
     @abstractmethod
     def lower(self, batch: Batch, depth: int) -> Tensor:
         """The token states that enter layer number `depth`."""
@@ -20,6 +28,10 @@ class Encoder(nn.Module, ABC):
     @abstractmethod
     def upper(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
         """One vector for each row, from the states that `lower` gave for the same depth."""
+
+    @abstractmethod
+    def token_states(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
+        """As `upper`, but the last layer's state for every token."""
 
     def forward(self, batch: Batch) -> Tensor:
         return self.upper(self.lower(batch, 0), batch, 0)

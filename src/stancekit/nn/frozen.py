@@ -44,12 +44,21 @@ class FrozenLayers:
             most_bytes -= states.nbytes
             progress("Encoding", len(self._kept), len(self.rows))
 
-    def vectors(self, places: Sequence[int]) -> Tensor:
+    def _entering(self, places: Sequence[int]) -> tuple[Tensor, Batch]:
         batch = self._batch(places)
         if all(place in self._kept for place in places):
             states = pad_sequence([self._kept[place] for place in places], batch_first=True)
         else:
             with torch.no_grad(), self._mixed():
                 states = self.encoder.lower(batch, self.depth)
+        return states.to(batch.ids.device), batch
+
+    def vectors(self, places: Sequence[int]) -> Tensor:
+        states, batch = self._entering(places)
         with self._mixed():
-            return self.encoder.upper(states.to(batch.ids.device), batch, self.depth).float()
+            return self.encoder.upper(states, batch, self.depth).float()
+
+    def token_states(self, places: Sequence[int]) -> tuple[Tensor, Batch]:
+        states, batch = self._entering(places)
+        with self._mixed():
+            return self.encoder.token_states(states, batch, self.depth).float(), batch

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.utils.hooks import RemovableHandle
 
 from stancekit.core.errors import InputError
@@ -44,6 +45,21 @@ class HubEncoder(Encoder):
         # This goes past nn.Module's own setter, so that no weight gets a second name.
         object.__setattr__(self, "layers", stack or nn.ModuleList([model]))
 
+    @property
+    def entrance(self) -> nn.Module:
+        table: nn.Module = self.model.get_input_embeddings()
+        return table
+
+    def word_vectors(self, ids: Tensor) -> Tensor:
+        table = self.model.get_input_embeddings().weight
+        vectors = functional.embedding(ids.to(table.device), table)
+        # Word vectors are narrower than the states in models such as ALBERT.
+        return functional.pad(vectors, (0, self.width - table.shape[1]))
+
+    def _last(self, batch: Batch) -> Tensor:
+        states: Tensor = call(self.model, batch).last_hidden_state
+        return states
+
     def _on_entering(self, depth: int, hook: Callable[[Tensor], Tensor]) -> RemovableHandle:
         return self.layers[depth].register_forward_pre_hook(lambda _, a: (hook(a[0]), *a[1:]))
 
@@ -65,15 +81,13 @@ class HubEncoder(Encoder):
             call(self.model, batch)
         return caught[0]
 
-    def _pooled(self, batch: Batch) -> Tensor:
-        states: Tensor = call(self.model, batch).last_hidden_state
-        if not self._mean:
-            return states[:, 0]
-        return (states.float() * batch.mask[..., None]).sum(1) / batch.mask.sum(1, keepdim=True)
-
     def upper(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
+        states = self.token_states(states, batch, depth)
+        return batch.mean(states) if self._mean else states[:, 0]
+
+    def token_states(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
         if depth == 0:
-            return self._pooled(batch)
+            return self._last(batch)
         # The model's own code still builds masks and positions, while the frozen layers do nothing.
         frozen = list(self.layers)[:depth]
         paired = self._layers_give_tuples
@@ -81,7 +95,7 @@ class HubEncoder(Encoder):
             layer.forward = lambda given, *_, **__: (given, None) if paired else given
         try:
             with self._on_entering(depth, lambda _: states):
-                return self._pooled(batch)
+                return self._last(batch)
         finally:
             for layer in frozen:
                 del layer.forward

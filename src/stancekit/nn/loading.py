@@ -12,8 +12,9 @@ from stancekit.nn import deberta, hub_encoder
 from stancekit.nn.backbone import Backbone
 from stancekit.nn.batching import Batch
 from stancekit.nn.classifier import Classifier
+from stancekit.nn.device import Hardware
 from stancekit.nn.encoder import Encoder
-from stancekit.nn.linear import linear_from
+from stancekit.nn.linear import linear_from, pack_all
 from stancekit.nn.tokenizer import PairTokenizer
 
 MOST_TOKENS = 512
@@ -35,16 +36,35 @@ def load_tokenizer(backbone: Backbone, limit: int = MOST_TOKENS) -> PairTokenize
     limit = min(limit, backbone.config.get("max_position_embeddings", limit))
     # Importing transformers takes seconds, which the default model is spared.
     if deberta.supports(backbone.config) and (path := backbone.file("tokenizer.json")):
-        return PairTokenizer(Tokenizer.from_file(str(path)), limit, 0)
+        tokenizer = Tokenizer.from_file(str(path))
+        return PairTokenizer(tokenizer, limit, 0, tokenizer.token_to_id("[MASK]"))
     wrapper = backbone.load("AutoTokenizer")
     limit = min(limit, wrapper.model_max_length)
-    return PairTokenizer(wrapper.backend_tokenizer, limit, wrapper.pad_token_id or 0)
+    return PairTokenizer(
+        wrapper.backend_tokenizer, limit, wrapper.pad_token_id or 0, wrapper.mask_token_id
+    )
 
 
 def load_encoder(backbone: Backbone) -> Encoder:
     if read := _deberta_weights(backbone):
         return deberta.Deberta(backbone.config, read)
     return hub_encoder.HubEncoder(backbone.load("AutoModel", dtype=torch.float32))
+
+
+def frozen(network: nn.Module, hardware: Hardware, packed: bool) -> nn.Module:
+    """Ready a network to predict. `packed` is faster, and lets no gradient through.
+
+    What is no encoder stays in fp32, since logits in bf16 are too coarse to rank.
+    """
+    network.eval().requires_grad_(False)
+    if isinstance(network, _HubClassifier):
+        network.to(hardware.device, hardware.dtype)
+        return pack_all(network) if packed else network
+    for part in network.children():
+        part.to(hardware.device, hardware.dtype if isinstance(part, Encoder) else torch.float32)
+        if packed and isinstance(part, Encoder):
+            part.compile_for_inference()
+    return network
 
 
 class _HubClassifier(nn.Module):
@@ -55,6 +75,15 @@ class _HubClassifier(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         logits: Tensor = hub_encoder.call(self.model, batch).logits
         return logits.float()
+
+
+def entrance_of(network: Any) -> nn.Module:
+    """The module that gives a post's word vectors."""
+    is_bare = isinstance(network, _HubClassifier)
+    entrance: nn.Module = (
+        network.model.get_input_embeddings() if is_bare else network.encoder.entrance
+    )
+    return entrance
 
 
 def _entailment_classes(backbone: Backbone) -> list[int]:

@@ -64,9 +64,20 @@ def class_weights(labels: Tensor, classes: int, strength: float) -> Tensor:
 class _State:
     """All that a resumed run needs to take the steps that an unbroken one would."""
 
-    def __init__(self, module: nn.Module, rate: float, shelf: Shelf | None) -> None:
+    def __init__(
+        self,
+        module: nn.Module,
+        rate: float,
+        new: tuple[nn.Module, float] | None,
+        shelf: Shelf | None,
+    ) -> None:
         self.parameters = [p for p in module.parameters() if p.requires_grad]
-        self.optimizer = torch.optim.AdamW(self.parameters, rate, fused=True)
+        rates = dict.fromkeys(new[0].parameters(), new[1]) if new else {}
+        groups = [
+            {"params": [p for p in self.parameters if rates.get(p, rate) == peak], "peak": peak}
+            for peak in sorted({rate, *rates.values()})
+        ]
+        self.optimizer = torch.optim.AdamW(groups, rate, fused=True)
         self.best: list[Tensor] = []
         self.outcome = Outcome()
         self._shelf, self._due = shelf, time.monotonic() + CHECKPOINT_SECONDS
@@ -109,24 +120,30 @@ def fit(
     dev_score: Callable[[], float] | None = None,
     shelf: Shelf | None = None,
     progress: Progress = silent,
+    new: tuple[nn.Module, float] | None = None,
+    groups: Sequence[int] = (),
 ) -> Outcome:
     """Train the parameters that require gradients, and leave them as they scored best.
 
     `loss` gets the positions of a batch's rows, whose numbers of tokens are in `lengths`.
+    `new` is a part of the module with a rate of its own. Every batch mixes the rows' `groups`.
     """
     rng = np.random.default_rng(schedule.seed)
     batches = [
-        b for _ in range(schedule.epochs) for b in shuffled(lengths, schedule.batch_size, rng)
+        b
+        for _ in range(schedule.epochs)
+        for b in shuffled(lengths, schedule.batch_size, rng, groups)
     ]
     total = len(batches)
     checks = {math.ceil(total * (n + 1) / schedule.checks) for n in range(schedule.checks)}
-    state = _State(module, schedule.rate, shelf)
+    state = _State(module, schedule.rate, new, shelf)
     while (step := state.outcome.steps) < total:
         if state.outcome.checks_without_gain >= schedule.patience:
             break
         progress("Training", step, total)
         share = min((step + 1) / (_WARM_UP * total), (total - step) / ((1 - _WARM_UP) * total), 1)
-        state.optimizer.param_groups[0]["lr"] = schedule.rate * share
+        for group in state.optimizer.param_groups:
+            group["lr"] = group["peak"] * share
         module.train()
         with seeded(schedule.seed * 1_000_003 + step), torch.enable_grad():
             loss(batches[step]).backward()

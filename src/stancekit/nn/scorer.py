@@ -1,57 +1,63 @@
-"""Run a frozen network over texts, as fast as the hardware allows."""
+"""Take texts through a network, in batches and with each distinct row computed once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import nn
+from torch import Tensor
 
 from stancekit.core.answers import Array
-from stancekit.nn.batching import Batch, by_token_budget
-from stancekit.nn.classifier import Classifier
+from stancekit.nn.batching import Batch, Tokens, by_token_budget
 from stancekit.nn.device import Hardware
-from stancekit.nn.linear import pack_all
 from stancekit.nn.tokenizer import Pair, PairTokenizer
+
+TOO_LONG = "the target is too long for this model"
 
 
 class Scores(NamedTuple):
-    """`logits` are NaN in the rows where the statement alone was `too_long`."""
+    """`failures` gives the reason for each row whose logits mean nothing."""
 
     logits: Array
     cut: Array
-    too_long: Array
+    failures: dict[int, str]
 
 
-class Scorer:
-    def __init__(
-        self, network: nn.Module, classes: int, tokenizer: PairTokenizer, hardware: Hardware
-    ) -> None:
-        self.network, self.classes = network.eval().requires_grad_(False), classes
-        self.tokenizer, self.hardware = tokenizer, hardware
-        if isinstance(network, Classifier):
-            network.place(hardware)
-            network.encoder.compile_for_inference()
-        else:
-            pack_all(network.to(hardware.device, hardware.dtype))
+@dataclass
+class Pass:
+    """`run` gives the logits of the pairs at some places, from their padded tokens.
 
-    @torch.inference_mode()
-    def __call__(self, pairs: Sequence[Pair], with_vectors: bool = False) -> Scores:
-        """`with_vectors` puts the encoder's vector after each row's logits."""
-        run, width = self.network.__call__, self.classes
-        if with_vectors and isinstance(self.network, Classifier):
-            run, width = self.network.logits_and_vectors, width + self.network.encoder.width
-        rows = self.tokenizer(pairs)
-        distinct = list(dict.fromkeys(row for row in rows if row is not None))
-        logits = np.full((len(distinct) + 1, width), np.nan)
-        for places in by_token_budget(list(map(len, distinct)), self.hardware.batch_tokens):
-            batch = Batch.pad(
-                [distinct[p] for p in places], self.tokenizer.pad_id, self.hardware.device
-            )
-            logits[places] = run(batch).cpu().numpy()
-        place_of = {row: place for place, row in enumerate(distinct)}
+    Where it reads more than the tokens, `others` holds what else makes two rows differ.
+    """
+
+    tokenizer: PairTokenizer
+    pairs: Sequence[Pair]
+    run: Callable[[list[int], Batch], Tensor]
+    others: Sequence[Hashable] = ()
+    masked: bool = False
+    failures: dict[int, str] = field(default_factory=dict)
+
+    @cached_property
+    def rows(self) -> list[Tokens | None]:
+        return self.tokenizer(self.pairs, self.masked)
+
+    def batches(self, places: list[int], hardware: Hardware) -> Iterator[tuple[list[int], Batch]]:
+        """The rows at these places, apart from those that are too long."""
+        fitting = [(place, row) for place in places if (row := self.rows[place])]
+        for own in by_token_budget([len(row) for _, row in fitting], hardware.batch_tokens):
+            batch = Batch.pad([fitting[n][1] for n in own], self.tokenizer.pad_id, hardware.device)
+            yield [fitting[n][0] for n in own], batch
+
+    def scores(self, width: int, hardware: Hardware) -> Scores:
+        keys = zip(self.rows, self.others or [None] * len(self.rows), strict=True)
+        first: dict[Hashable, int] = {}
+        sources = [first.setdefault(key, place) for place, key in enumerate(keys)]
+        logits = np.full((len(sources), width), np.nan)
+        for places, batch in self.batches(list(first.values()), hardware):
+            logits[places] = self.run(places, batch).float().cpu().numpy()
         return Scores(
-            logits[[-1 if row is None else place_of[row] for row in rows]],
-            np.array([row is not None and row.cut for row in rows], bool),
-            np.array([row is None for row in rows], bool),
+            logits[sources],
+            np.array([row is not None and row.cut for row in self.rows], bool),
+            self.failures | {place: TOO_LONG for place, row in enumerate(self.rows) if row is None},
         )

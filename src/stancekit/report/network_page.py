@@ -2,16 +2,12 @@
 
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
-
 from stancekit.core.labels import AGAINST, FAVOR
 from stancekit.knowledge.network import Network
+from stancekit.report.pages import page
 from stancekit.text.tables import fitted
 
 _ENTITIES, _TARGETS = 14, 50
-_PAGES = Environment(
-    loader=PackageLoader("stancekit.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
 
 
 def _drawing(network: Network, target: str) -> dict[str, Any]:
@@ -40,5 +36,4 @@ def _drawing(network: Network, target: str) -> dict[str, Any]:
 def network_page(network: Network) -> bytes:
     largest = sorted(network.targets, key=lambda target: -len(network.counted.get(target, ())))
     drawings = [_drawing(network, target) for target in largest[:_TARGETS]]
-    template = _PAGES.get_template("network.html")
-    return template.render(drawings=drawings, network=network).encode()
+    return page("network.html", drawings=drawings, network=network).encode()

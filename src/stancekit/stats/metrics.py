@@ -162,3 +162,11 @@ def calibration_error(gold: Array, probabilities: Array, bins: int = 10) -> floa
     confidence, right = probabilities[known].max(1), probabilities[known].argmax(1) == gold[known]
     places = np.minimum((confidence * bins).astype(int), bins - 1)
     return float(np.abs(np.bincount(places, confidence - right)).sum() / known.sum())
+
+
+def mean_interval(values: Array) -> tuple[float, float]:
+    """The 95% interval of a mean, by Student's t."""
+    from scipy.special import stdtrit
+
+    reach = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5
+    return float(values.mean() - reach), float(values.mean() + reach)

@@ -21,6 +21,12 @@ from stancekit.study.labelled import read_labelled
 from stancekit.study.rows import Rows
 
 PathLike = str | os.PathLike[str]
+_USERS = {
+    "llm": "prompt or mvsd-llm",
+    "network": "mvsd-gcn or mvsd-llm",
+    "glossary": "lkesd, mvsd-gcn or mvsd-llm",
+    "language": "a method with an encoder",
+}
 
 
 class Settings(TypedDict, total=False):
@@ -44,6 +50,7 @@ class Settings(TypedDict, total=False):
     options: Mapping[str, Any]
     device: str
     precision: Literal["auto", "fp32", "bf16"]
+    language: str | None
     network: PathLike | None
     glossary: PathLike | None
     llm: PathLike | None
@@ -113,19 +120,11 @@ class Call:
 
     def check_used(self, chosen: Sequence[type[Method]]) -> None:
         """An option that the methods would ignore must not look as if it had worked."""
-        uses_network = any(method.uses_network for method in chosen)
-        uses_llm = uses_network or any(method.needs_llm for method in chosen)
-        for name, used in (
-            ("llm", uses_llm),
-            ("network", uses_network),
-            ("glossary", uses_network),
-        ):
-            if getattr(self.runtime, name) and not used:
+        for name, users in _USERS.items():
+            if getattr(self.runtime, name) and not any(name in method.uses for method in chosen):
                 raise InputError(
                     f"The method {listing(method.name for method in chosen)} does not use "
-                    f"--{name}.\n"
-                    f"Leave it out, or use "
-                    f"{'prompt or mvsd-llm' if name == 'llm' else 'mvsd-gcn or mvsd-llm'}."
+                    f"--{name}.\nLeave it out, or use {users}."
                 )
 
     def rows(self, data: Any, target: Targets, notes: list[str]) -> Rows:

@@ -21,3 +21,12 @@ def for_label(target: Target, label: str) -> str:
     if target.name.endswith("?"):
         return f"The author of this text {_ANSWERS[label]} the question: {described(target)}"
     return f"The author of this text {_VERBS[label]} {described(target).rstrip('.')}."
+
+
+def before_mask(target: Target | None) -> str:
+    """A statement that a masked language model ends with a label's word."""
+    return f"The attitude to {described(target).rstrip('.')} is" if target else "This text is"
+
+
+def bare(target: Target | None) -> str:
+    return described(target) if target else ""

@@ -20,10 +20,11 @@ from stancekit.io.model_folder import Contents
 from stancekit.knowledge.attaching import Attacher
 from stancekit.methods import networks
 from stancekit.methods.base import WEIGHTS, Training
-from stancekit.methods.finetune import Finetune, FinetuneOptions, dev_scorer
+from stancekit.methods.finetune import Finetune, FinetuneOptions
 from stancekit.methods.mvsd_gcn.nodes import NodeEncoder
 from stancekit.methods.mvsd_gcn.options import MvsdGcnOptions
 from stancekit.methods.mvsd_gcn.subgraphs import Subgraphs
+from stancekit.methods.tuning import dev_scorer
 from stancekit.nn import device, loop
 from stancekit.nn.backbone import Backbone
 from stancekit.nn.classifier import trained_changes
@@ -57,7 +58,7 @@ def fit_text(
     def fit() -> tuple[Contents, TextView]:
         shelf = training.shelf.within("text") if training.shelf else None
         model = Finetune.fit(replace(training, shelf=shelf), own, runtime)
-        view = read_text(model, [*training.train, *training.dev], len(training.labels))
+        view = read_text(model, training.examples, len(training.labels))
         return model.contents, view
 
     return training.once(own, fit)
@@ -72,7 +73,7 @@ def fit_network(
 
     def grow() -> Contents:
         stored = networks.given_or_empty(own, runtime)
-        attacher, examples = networks.opened(stored, runtime), [*training.train, *training.dev]
+        attacher, examples = networks.opened(stored, runtime), training.examples
         bare = (Example(example.post, example.target) for example in examples)
         failed = attacher.grow(bare, len(examples), training.shelf, training.progress)
         if failed > _MOST_UNLINKED * len(examples):
@@ -91,7 +92,7 @@ def fit_graph(
     training: Training, options: MvsdGcnOptions, runtime: Runtime, text: TextView
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     stored, attacher = fit_network(training, options, runtime)
-    examples, size = [*training.train, *training.dev], len(training.train)
+    examples, size = training.examples, len(training.train)
     attachment = attacher.attach(examples)
     links = [own or [] for own in attachment.links]
     subgraphs = Subgraphs(attacher.network, options.kinds, options.relations, options.descriptions)

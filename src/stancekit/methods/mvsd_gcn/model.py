@@ -12,11 +12,13 @@ from torch import Tensor
 
 from stancekit.core.answers import Answers, Array
 from stancekit.core.errors import InputError
+from stancekit.core.evidence import Evidence
 from stancekit.core.post import Example
 from stancekit.core.runtime import Runtime
 from stancekit.io.model_folder import Contents
 from stancekit.knowledge.attaching import Attacher
 from stancekit.knowledge.network import Link
+from stancekit.knowledge.paths import paths_in_words
 from stancekit.methods import networks
 from stancekit.methods.base import WEIGHTS, Method, Training
 from stancekit.methods.finetune import Finetune
@@ -63,7 +65,8 @@ class _GraphView:
 class MvsdGcn(Method):
     name = "mvsd-gcn"
     options_type = MvsdGcnOptions
-    needs_stances, uses_network = True, True
+    needs_stances = True
+    uses = frozenset({"llm", "network", "glossary", "language"})
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         super().__init__(contents, runtime)
@@ -86,7 +89,7 @@ class MvsdGcn(Method):
             fit_network(training, options, runtime)
         facts: dict[str, Any] = {}
         files: dict[str, bytes] = {}
-        view = read_text(None, [*training.train, *training.dev], len(training.labels))
+        view = read_text(None, training.examples, len(training.labels))
         if options.text_view:
             text, view = fit_text(training, options, runtime)
             facts, files = (
@@ -127,3 +130,13 @@ class MvsdGcn(Method):
             unattached, Answers.blank(len(unattached), len(self.labels), networks.NOT_ATTACHED)
         )
         return answers
+
+    def explain(
+        self, batch: Sequence[Example], labels: Sequence[str], context: object = None
+    ) -> Sequence[Evidence | None]:
+        own = self._text.explain(batch, labels) if self._text else [None] * len(batch)
+        found = [evidence or Evidence("paths") for evidence in own]
+        if self._attacher:
+            for evidence, links in zip(found, self._attacher.attach(batch).links, strict=True):
+                evidence.paths = paths_in_words(links or [], self._options.descriptions)
+        return found

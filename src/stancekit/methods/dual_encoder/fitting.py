@@ -1,0 +1,136 @@
+"""The dual encoder's loss: labels, alignment across languages, and steadiness under slips."""
+
+import random
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from stancekit.core.runtime import Runtime
+from stancekit.methods import routing, tuning
+from stancekit.methods.base import Training
+from stancekit.methods.dual_encoder.layers import DualNetwork, Reading
+from stancekit.methods.dual_encoder.options import DualEncoderOptions
+from stancekit.nn import losses
+from stancekit.nn.batching import Tokens
+from stancekit.nn.device import Hardware
+from stancekit.nn.frozen import FrozenLayers
+from stancekit.nn.tokenizer import PairTokenizer
+from stancekit.text import statements
+from stancekit.text.noise import noisy
+
+# A mistyped copy cannot use the cache of frozen layers, so only some rows of a batch get one.
+_ONE_NOISY_IN = 4
+_NEW_RATE = 1e-3
+
+
+class Fitting:
+    def __init__(
+        self,
+        network: DualNetwork,
+        tokenizer: PairTokenizer,
+        rewrite: Callable[[str], str],
+        training: Training,
+        options: DualEncoderOptions,
+        hardware: Hardware,
+        runtime: Runtime,
+    ) -> None:
+        self._network, self._tokenizer, self._rewrite = network, tokenizer, rewrite
+        self._training, self._options, self._hardware = training, options, hardware
+        self._posts = self._frozen([example.post.text for example in training.examples])
+        names = [rewrite(statements.bare(example.target)) for example in training.examples]
+        number_of = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        self._target_of = [number_of[name] for name in names]
+        self._targets = FrozenLayers(
+            network.target_encoder,
+            self._tokens(list(number_of)),
+            network.depth,
+            tokenizer.pad_id,
+            hardware,
+        )
+        self._foreign = routing.are_foreign(training.train, runtime.language)
+        self._labels = torch.from_numpy(training.classes(training.train))
+        self._label_loss = tuning.label_loss(training, options.balance, hardware)
+
+    def _tokens(self, texts: Sequence[str]) -> list[Tokens]:
+        return [row for row in self._tokenizer([(text, None) for text in texts]) if row]
+
+    def _frozen(self, posts: Sequence[str]) -> FrozenLayers:
+        rows, network = self._tokens(list(map(self._rewrite, posts))), self._network
+        return FrozenLayers(
+            network.encoder, rows, network.depth, self._tokenizer.pad_id, self._hardware
+        )
+
+    @staticmethod
+    def _read(layers: FrozenLayers, places: Sequence[int]) -> Reading:
+        return Reading.of(layers.encoder, *layers.token_states(places))
+
+    def _targets_of(self, places: list[int]) -> Reading:
+        numbers = [self._target_of[place] for place in places]
+        distinct = list(dict.fromkeys(numbers))
+        return self._read(self._targets, distinct).take(list(map(distinct.index, numbers)))
+
+    def logits(self, places: list[int]) -> Tensor:
+        out: Tensor = self._network.head(self._read(self._posts, places), self._targets_of(places))[
+            0
+        ]
+        return out
+
+    def _alignment(self, fused: Tensor, places: list[int]) -> Tensor:
+        """Positives share a label, and differ in language where the batch has two."""
+        labels, foreign = self._labels[places], torch.tensor([self._foreign[p] for p in places])
+        across = foreign[:, None] != foreign
+        positives = (labels[:, None] == labels) & (across if across.any() else True)
+        return losses.contrastive(fused, positives.to(fused.device), self._options.temperature)
+
+    def _under_noise(self, places: list[int], targets: Reading, rng: random.Random) -> Tensor:
+        layers = self._frozen([noisy(self._training.train[p].post.text, rng) for p in places])
+        out: Tensor = self._network.head(self._read(layers, range(len(places))), targets)[0]
+        return out
+
+    def loss(self, places: list[int]) -> Tensor:
+        options, targets = self._options, self._targets_of(places)
+        # Languages differ in length, so each goes through the encoder with its own padding.
+        groups = [
+            rows
+            for side in (False, True)
+            if (rows := [n for n, place in enumerate(places) if self._foreign[place] == side])
+        ]
+        outputs = [
+            self._network.head(
+                self._read(self._posts, [places[n] for n in rows]), targets.take(rows)
+            )
+            for rows in groups
+        ]
+        order = torch.tensor([n for rows in groups for n in rows]).argsort()
+        logits, fused = (torch.cat(parts)[order] for parts in zip(*outputs, strict=True))
+        loss = self._label_loss(logits, places)
+        if options.contrastive:
+            loss = loss + options.contrastive * self._alignment(fused, places)
+        if options.augment or options.robustness:
+            # Drawn from torch, which the loop seeds at each step, so that a resumed run repeats it.
+            rng = random.Random(int(torch.randint(2**31, ())))
+            rows = rng.choice(groups)
+            rows = rng.sample(rows, min(len(rows), -(-len(places) // _ONE_NOISY_IN)))
+            chosen = [places[n] for n in rows]
+            shaken = self._under_noise(chosen, targets.take(rows), rng)
+            loss = loss + options.robustness * losses.disagreement(logits[rows], shaken)
+            if options.augment:
+                loss = loss + self._label_loss(shaken, chosen) * len(rows) / len(places)
+        return loss
+
+    def run(self) -> int:
+        training, options = self._training, self._options
+        self._targets.fill(options.cache_mb << 16, training.progress)
+        self._posts.fill(options.cache_mb << 20, training.progress)
+        return tuning.tune(
+            self._network,
+            self._posts.rows,
+            self.logits,
+            training,
+            options,
+            self._hardware,
+            self.loss,
+            new=(self._network.head, _NEW_RATE),
+            groups=self._foreign,
+        )

@@ -1,0 +1,93 @@
+"""Two encoders over shared lower layers, and the late fusion of what they give."""
+
+import copy
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stancekit.methods.dual_encoder.options import DualEncoderOptions
+from stancekit.nn.batching import Batch
+from stancekit.nn.encoder import Encoder
+
+_KEY_WIDTH, _HIDDEN_WIDTH, _DROPOUT = 128, 256, 0.1
+_MATCHES = 4
+
+
+class Reading(NamedTuple):
+    """An encoder's last states for some texts, with the unit word vectors that went in."""
+
+    states: Tensor
+    words: Tensor
+    mask: Tensor
+    #: The mask without the special tokens, which every text has.
+    own: Tensor
+
+    @classmethod
+    def of(cls, encoder: Encoder, states: Tensor, batch: Batch) -> "Reading":
+        with torch.no_grad():
+            words = functional.normalize(encoder.word_vectors(batch.ids).float(), dim=2)
+        own = batch.mask & batch.mask.roll(-1, 1)
+        own[:, [0, -1]] = False
+        return cls(states.float(), words, batch.mask, own)
+
+    def take(self, rows: list[int]) -> "Reading":
+        return Reading(*(part[rows] for part in self))
+
+    def mean(self) -> Tensor:
+        return (self.states * self.mask[..., None]).sum(1) / self.mask.sum(1, keepdim=True)
+
+
+class LateFusion(nn.Module):
+    """It is light, so that a post's encoding can serve many targets at little cost."""
+
+    def __init__(self, width: int, classes: int, attention: bool) -> None:
+        super().__init__()
+        self.attends = attention
+        if attention:
+            self.query, self.key = nn.Linear(width, _KEY_WIDTH), nn.Linear(_KEY_WIDTH, width)
+            self.hidden = nn.Linear(5 * width, _HIDDEN_WIDTH)
+            self.matches = nn.Linear(_MATCHES, _HIDDEN_WIDTH)
+        self.out = nn.Linear(_HIDDEN_WIDTH if attention else 3 * width, classes)
+
+    def _attended(self, post: Reading, target: Reading, about: Tensor) -> tuple[Tensor, Tensor]:
+        """The post as this target reads it, and how far the post holds the target's words."""
+        alike = (target.words @ post.words.mT) * (target.own[..., None] & post.own[:, None])
+        scores = (post.states @ self.key(self.query(about))[..., None])[..., 0] / _KEY_WIDTH
+        weights = (scores + 2 * alike.amax(1)).masked_fill(~post.mask, -math.inf).softmax(1)
+        best, count = alike.amax(2), target.own.sum(1).clamp(min=1)
+        least = best.masked_fill(~target.own, 1).amin(1)
+        matches = [best.sum(1) / count, (best > 0.95).sum(1) / count, best.amax(1), least]
+        return (weights[:, None] @ post.states)[:, 0], 8 * (torch.stack(matches, 1) - 0.5)
+
+    def forward(self, post: Reading, target: Reading) -> tuple[Tensor, Tensor]:
+        """The logits of each pair, and its fused vector."""
+        text, about = (functional.layer_norm(v, v.shape[1:]) for v in (post.mean(), target.mean()))
+        fused = torch.cat([about, text, (about - text).abs()], 1)
+        if self.attends:
+            near, matches = self._attended(post, target, about)
+            near = functional.layer_norm(near, near.shape[1:])
+            joined = functional.dropout(
+                torch.cat([fused, near, near * about], 1), _DROPOUT, self.training
+            )
+            fused = functional.gelu(self.hidden(joined / 4) + self.matches(matches))
+        return self.out(functional.dropout(fused, _DROPOUT, self.training)), fused
+
+
+def _twin(encoder: Encoder, depth: int) -> Encoder:
+    """A copy of the layers from `depth` up, over the very same tensors below them."""
+    own = {id(p) for layer in list(encoder.layers)[depth:] for p in layer.parameters()}
+    tensors = [*encoder.parameters(), *(v for v in vars(encoder).values() if isinstance(v, Tensor))]
+    shared = [*list(encoder.layers)[:depth], *(t for t in tensors if id(t) not in own)]
+    return copy.deepcopy(encoder, {id(part): part for part in shared})
+
+
+class DualNetwork(nn.Module):
+    def __init__(self, encoder: Encoder, classes: int, options: DualEncoderOptions) -> None:
+        super().__init__()
+        self.depth = options.shared_layers or 0
+        self.encoder = encoder
+        self.target_encoder = _twin(encoder, self.depth) if options.separate else encoder
+        self.head = LateFusion(encoder.width, classes, options.attention)

@@ -1,0 +1,1 @@
+"""Hashtag knowledge, fused into a masked prompt."""
