@@ -23,11 +23,9 @@ def timed(work, *given):
     return work(*given), time.perf_counter() - started
 
 
-def peer_at(dtype):
-    backbone = Backbone.find(ENGLISH)
-    classify = pipeline(
-        "zero-shot-classification", ENGLISH, revision=backbone.revision, dtype=dtype
-    )
+def peer_at(dtype, name=ENGLISH):
+    backbone = Backbone.find(name)
+    classify = pipeline("zero-shot-classification", name, revision=backbone.revision, dtype=dtype)
 
     def predict(rows, labels=tuple(VERBS)):
         stances = {}

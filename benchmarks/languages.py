@@ -1,0 +1,158 @@
+"""Other languages: the routed default, the dual encoder, and the check of explanations."""
+
+import json
+import random
+import statistics
+import tempfile
+from pathlib import Path
+
+import torch
+from common import arguments, command, each, header, points, row, rows_of, write_rows
+from zero_shot import SEM16, WARM_UP, peer_at, timed
+
+import stancekit
+from stancekit.cli.process import tune
+from stancekit.nn.backbone import MULTILINGUAL
+from stancekit.text.noise import noisy
+
+COLUMNS = ("id", "text", "target", "label")
+#: Rows of arabicstancex and of vast.
+FULL, SMALL = (6_000, 3_000), (500, 300)
+# The shipped adapter has seen other rows of both sets, so finetune starts without it.
+FINETUNE = "finetune:adapter=false,layers=4,rank=16,rate=1e-3,epochs=2,cache_mb=2048"
+ABLATIONS = ["contrastive=0", "robustness=0", "augment=false", "attention=false", "separate=false"]
+
+
+def with_no_labels(data, folder):
+    peers = {dtype: peer_at(dtype, MULTILINGUAL) for dtype in (torch.float32, torch.bfloat16)}
+    dtype = min(peers, key=lambda dtype: timed(peers[dtype], WARM_UP)[1])
+    model, rows = stancekit.load(), rows_of(data, "mawqif/test")
+    stancekit.predict(["للتسخين فقط"], "it", model=model)
+    header("System", "f1_avg_by_target", "macro_f1", "Rows/s")
+    for system, predict in (
+        ("stancekit", lambda rows: stancekit.predict(rows, model=model)),
+        (f"pipeline, {dtype}", peers[dtype]),
+    ):
+        predictions, seconds = timed(predict, rows)
+        scores = stancekit.evaluate(rows, predictions)
+        row(system, *points(scores.f1_avg_by_target, scores.macro_f1), f"{len(rows) / seconds:.1f}")
+    print(command("evaluate", data / "mawqif/test.csv").output)
+
+
+def cost_of_routing(data, folder):
+    posts, ways = write_rows(folder / "sem16.csv", rows_of(data, *SEM16)), ["auto", "en"]
+    runs = [
+        [command("evaluate", posts, "--json", "--language", way) for way in ways] for _ in range(3)
+    ]
+    header("--language", "Seconds, median of 3", "f1_avg_by_target", "macro_f1")
+    for way, own in zip(ways, zip(*runs, strict=True), strict=True):
+        scores = json.loads(own[0].output)
+        row(
+            way,
+            f"{statistics.median(run.seconds for run in own):.1f}",
+            *points(scores["f1_avg_by_target"], scores["macro_f1"]),
+        )
+
+
+def pooled(data, split, sizes):
+    return [
+        {column: r[column] for column in COLUMNS} | {"set": name}
+        for name, size in zip(("arabicstancex", "vast"), sizes, strict=True)
+        for r in rows_of(data, f"{name}/{split}", sample=size)
+    ]
+
+
+def model_of(data, folder, method, sizes):
+    if not (model := folder / f"{method.split(',')[0].replace(':', '-')}-{sum(sizes)}").exists():
+        train = write_rows(folder / f"pooled-{sum(sizes)}.csv", pooled(data, "train", sizes))
+        run = command("train", train, "--method", method, "--no-zero-shot", "-o", model)
+        print(f"{model.name}: {run.seconds:.0f} s, {run.megabytes:.0f} MB", flush=True)
+    return model
+
+
+def trained(method):
+    def measure(data, folder):
+        model = model_of(data, folder, method, FULL)
+        header("Method", "Test set", "f1_avg", "macro_f1")
+        for name, sample in (
+            ("arabicstancex", None),
+            ("vast", None),
+            ("mtcsd", 1_000),
+            ("ans", None),
+        ):
+            test = write_rows(folder / "test.csv", rows_of(data, f"{name}/test", sample=sample))
+            scores = json.loads(command("evaluate", test, "--model", model, "--json").output)
+            row(model.name, name, *points(scores["f1_avg"], scores["macro_f1"]))
+
+    return measure
+
+
+def ablations(data, folder):
+    """Each model is also tested on the same rows with two in five of their longer words mistyped."""
+    rng, clean = random.Random(0), pooled(data, "test", (300, 150))
+    shaken = [
+        r | {"text": noisy(r["text"], rng, 0.4), "set": f"{r['set']}, mistyped"} for r in clean
+    ]
+    train = write_rows(folder / "small.csv", pooled(data, "train", SMALL))
+    test = write_rows(folder / "test.csv", clean + shaken)
+    methods = ["dual-encoder:epochs=2", *(f"dual-encoder:epochs=2,{part}" for part in ABLATIONS)]
+    methods.append("ensemble:members=dual-encoder:epochs=2,folds=5")
+    print(
+        command(
+            "compare",
+            train,
+            "--test",
+            test,
+            *each("--method", methods),
+            "--by",
+            "set",
+            "--markdown",
+        ).output,
+        flush=True,
+    )
+
+
+def many_targets(data, folder):
+    model = stancekit.load(model_of(data, folder, "dual-encoder", FULL))
+    posts = [r["text"] for r in rows_of(data, "mawqif/train", sample=600)]
+    targets = list(dict.fromkeys(r["target"] for r in rows_of(data, "arabicstancex/test")))[:10]
+    stancekit.predict(posts[:20], targets, model=model)
+    one, ten = (
+        timed(lambda own: stancekit.predict(posts, own, model=model), targets[:n])[1]
+        for n in (1, 10)
+    )
+    print(f"\n600 posts: {one:.1f} s for one target and {ten:.1f} s for ten, {ten / one:.2f}x.\n")
+
+
+def explanations(data, folder):
+    for name in ("sem16", "mawqif"):
+        run = command(
+            "explain",
+            data / f"{name}/test.csv",
+            "-n",
+            200,
+            "--check",
+            "-o",
+            folder / f"{name}.html",
+        )
+        print(
+            f"{name}, {run.seconds:.0f} s\n{run.messages[run.messages.index(' rows  ') - 3 :]}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parts = {
+        "zero-shot": with_no_labels,
+        "routing": cost_of_routing,
+        "dual": trained("dual-encoder"),
+        "finetune": trained(FINETUNE),
+        "ablations": ablations,
+        "targets": many_targets,
+        "explain": explanations,
+    }
+    given = arguments(__doc__, parts)
+    tune()
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in given.only:
+            parts[part](given.data, given.keep or Path(scratch))
