@@ -88,7 +88,7 @@ def trained(method):
 
 
 def ablations(data, folder):
-    """Each model is also tested on the same rows with two in five of their longer words mistyped."""
+    """The test rows come twice: as they are, and with two in five longer words mistyped."""
     rng, clean = random.Random(0), pooled(data, "test", (300, 150))
     shaken = [
         r | {"text": noisy(r["text"], rng, 0.4), "set": f"{r['set']}, mistyped"} for r in clean
