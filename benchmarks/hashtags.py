@@ -78,7 +78,13 @@ def ablations(data, folder):
 
 def unseen_targets(data, folder):
     compare(
-        *files_of(data, folder, "sem16"), "--hold-out-by", "target", "--method", "lkesd:epochs=2"
+        *files_of(data, folder, "sem16"),
+        "--hold-out-by",
+        "target",
+        "--method",
+        "lkesd:epochs=2",
+        "--train-rows",
+        800,
     )
 
 

@@ -81,7 +81,9 @@ def test_only_training_rows_get_noise_and_positives_cross_languages(tiny_bert, m
     stancekit.train(rows, dev=dev, method="dual-encoder:epochs=1", backbone=tiny_bert, **QUICK)
     assert shaken and set(shaken) <= {row["text"] for row in rows}
     # Each batch has 12 English rows and then 4 Arabic ones.
-    assert len(masks) == 3 and all(m[:12, 12:].any() and not m[:12, :12].any() for m in masks)
+    assert len(masks) == 3 and all(
+        m[:12, 12:].any() and not (m[:12, :12].any(1) & m[:12, 12:].any(1)).any() for m in masks
+    )
 
 
 def test_every_batch_holds_both_groups():

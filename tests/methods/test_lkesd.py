@@ -70,7 +70,7 @@ def test_an_llm_explains_each_hashtag_once_and_its_failure_is_no_label(
     tags = ["#BigTown", "#bigtown", "#OldRoad", "#Given"]
     rows = [r | {"text": f"{r['text']} {tags[n % 4]}"} for n, r in enumerate(labelled_rows(30))]
     glossary = write_csv(tmp_path / "g.csv", [{"term": "#given", "description": "mine"}])
-    mock_llm.answer = lambda body: completion("unknown" if "oldroad" in str(body) else "A town.")
+    mock_llm.answer = lambda body: completion("unknown" if "#OldRoad" in str(body) else "A town.")
     folder = tmp_path / "model"
     train(rows, tiny_bert, ",epochs=1", glossary=glossary, output=folder, **mock_llm.settings)
     said = {row["term"]: row["description"] for row in read_csv(folder / "glossary.csv")}

@@ -9,7 +9,7 @@ from stancekit.text.language import is_foreign, is_foreign_target
 from stancekit.text.noise import noisy
 from stancekit.text.normalise import for_encoder, in_standard_spelling
 from stancekit.text.tags import dictionary_words_of
-from stancekit.text.words import origins, place_of_quote, without_words, words_in
+from stancekit.text.words import in_original, origins, place_of_quote, without_words, words_in
 
 PIECES = [
     *"#@_ \n!.",
@@ -44,7 +44,9 @@ def test_a_hashtag_is_split_into_words(tag, words):
 
 
 def test_hashtags_are_found_in_any_script():
-    post = "#किसान_आंदोलन 今天#核电#很好 ＃原発 #one#two #ONE C#sharp #1 &#39;s https://a.org/#part"
+    post = (
+        "#किसान_आंदोलन 今天#核电#很好 ＃原発 ❤️#one#two #️⃣ #ONE C#sharp #1 &#39;s https://a.org/#part"
+    )
     assert [tag.name for tag in hashtags_in(post)] == [
         "#किसान_आंदोलन",
         "#核电",
@@ -56,7 +58,10 @@ def test_hashtags_are_found_in_any_script():
 
 def test_arabic_and_english_are_normalised():
     assert for_encoder("جمـــيييييلٌ إلى ﻻ") == "جميل إلى لا"
-    assert in_standard_spelling("إلى المدرسة ٢٠؟؟؟ Nooooo!!! 2000") == "الي المدرسه 20؟ Noo! 2000"
+    assert (
+        in_standard_spelling("إلى المدرسة ٢٠؟؟؟ Nooooo!!! III 2000")
+        == "الي المدرسه 20؟ Noo! III 2000"
+    )
 
 
 @given(POSTS, st.sampled_from([for_encoder, in_standard_spelling]))
@@ -115,6 +120,8 @@ def test_other_languages_are_foreign(post):
     [
         "No thanks #Atomkraft",
         "lol",
+        "TRUMP 2020 MAGA",
+        "no way ಠ_ಠ",
         "👍",
         "",
         "you know im right",
@@ -131,7 +138,17 @@ def test_a_name_is_no_foreign_target():
     assert not any(
         map(
             is_foreign_target,
-            ["Andrés Manuel López Obrador", "Bolsonaro", "AfD", "laissez-faire", ""],
+            ["Andrés Manuel López Obrador", "Bolsonaro", "AfD", "laissez faire", "el nino", ""],
         )
     )
-    assert all(map(is_foreign_target, ["الطاقة النووية", "die Wehrpflicht", "la energía nuclear"]))
+    assert all(
+        map(
+            is_foreign_target,
+            ["الطاقة النووية", "Legalisierung von Cannabis", "la energía nuclear"],
+        )
+    )
+
+
+def test_a_dropped_link_gets_no_weight():
+    post = "So https://t.co/x bad"
+    assert in_original(post, for_encoder, [(2, 6, 1.0), (7, 9, 2.0)]) == [(18, 21, 1.0)]

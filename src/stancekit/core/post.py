@@ -38,6 +38,8 @@ class Example:
     target: Target | None = None
     label: str | None = None
     thread: tuple[Post, ...] = ()
+    #: Where the text was altered, the post's own, which still decides its language.
+    original: str | None = None
 
     @property
     def target_name(self) -> str:

@@ -4,10 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pyarrow as pa
+
 from stancekit.core.errors import InputError, listing
 from stancekit.core.labels import STANCES, canonical
 from stancekit.io import corpus as corpora
 from stancekit.io.model_folder import GLOSSARY
+from stancekit.io.spreadsheet import unguarded
 from stancekit.io.writers import csv_bytes
 from stancekit.knowledge.entities import Entity, is_in_word, tags_in
 from stancekit.text.normalise import without_tags
@@ -30,7 +33,9 @@ class Glossary:
         corpus, glossary = corpora.read(path, needs_text=False), cls()
         if note := corpus.unreadable_note():
             raise InputError(f"The glossary cannot be read whole. {note}")
-        columns = [corpus.values(name) for name in _COLUMNS]
+        # A glossary may have begun as one that we wrote, with formulas kept from running.
+        table = pa.table({name: pa.array(corpus.values(name), pa.string()) for name in _COLUMNS})
+        columns = list(unguarded(table).to_pydict().values())
         if not any(columns[0]) or not any(columns[1] + columns[3]):
             raise InputError(f"{path} has the columns {listing(corpus.parts[0].types)}.\n{_SHAPE}")
         for row in zip(*columns, strict=True):

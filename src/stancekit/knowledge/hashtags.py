@@ -15,6 +15,10 @@ _NEIGHBOURS_NAMED = 5
 _SIDES = {FAVOR: "Supports the target.", AGAINST: "Opposes the target.", NEUTRAL: "Takes no side."}
 
 
+def _spelled(key: str) -> str:
+    return "#" + "".join(map(str.capitalize, dictionary_words_of(key).split()))
+
+
 @dataclass
 class Meanings:
     """The glossary comes first, then the LLM, then the hashtag's words and its neighbours'."""
@@ -31,8 +35,8 @@ class Meanings:
     def describe(self, tags: Iterable[Entity]) -> dict[Entity, str | None]:
         """None stands for a call that failed."""
         given, tags = self.glossary.descriptions, list(dict.fromkeys(tags))
-        # In lower case, so that one call serves every spelling.
-        plain = {t: Entity(t.key, t.name.casefold()) for t in tags if t.key not in given}
+        # By its key, so that one call serves every spelling, whichever comes first.
+        plain = {t: Entity(t.key, _spelled(t.key)) for t in tags if t.key not in given}
         asked = list(dict.fromkeys(plain.values())) if self.llm else []
         said = dict(zip(asked, self.llm.descriptions(asked), strict=True)) if self.llm else {}
 

@@ -46,7 +46,14 @@ class Recipe:
         return self.method.name
 
     def describe(self) -> dict[str, Any]:
-        return {"method": self.name, "options": self.options.model_dump(mode="json")}
+        """A file that an option names counts by its last change."""
+        paths = (value for _, value in self.options if isinstance(value, Path) and value.exists())
+        changes = [path.stat().st_mtime_ns for path in paths]
+        return {
+            "method": self.name,
+            "options": self.options.model_dump(mode="json"),
+            "files": changes,
+        }
 
     def fit(self, training: Training, runtime: Runtime) -> Method:
         self.method.check_fits(training, runtime)

@@ -24,6 +24,8 @@ from stancekit.methods.card import card, training_report
 from stancekit.stats.calibration import best_temperature
 
 WEIGHTS, TRAINING_ROWS = "weights.safetensors", "training_rows.bin"
+#: What `decided_by` says of a post that went to the multilingual default.
+MULTILINGUAL_ROUTE = "nli:multilingual"
 
 Made = TypeVar("Made")
 

@@ -26,7 +26,7 @@ from stancekit.nn.scorer import Pass, Scores
 from stancekit.nn.tokenizer import Pair, PairTokenizer
 from stancekit.text import statements
 from stancekit.text.normalise import for_encoder
-from stancekit.text.words import origins
+from stancekit.text.words import in_original
 
 
 def pairs_of(examples: Sequence[Example], as_statement: bool = True) -> list[Pair]:
@@ -110,16 +110,10 @@ class EncoderMethod(Method):
         network, classes = self._open_network, [self.labels.index(label) for label in labels]
         reading = self.pass_towards(network, batch, labels)
         each = saliency(reading, loading.entrance_of(network), classes, self.hardware)
-        found = []
-        for example, tokens in zip(batch, each, strict=True):
-            places = origins(example.post.text, self.rewrite).tolist()
-            pieces = [
-                (places[start], places[end - 1] + 1, w)
-                for start, end, w in tokens
-                if start < end <= len(places)
-            ]
-            found.append(Evidence("gradient", pieces))
-        return found
+        return [
+            Evidence("gradient", in_original(example.post.text, self.rewrite, tokens))
+            for example, tokens in zip(batch, each, strict=True)
+        ]
 
     def explain(
         self, batch: Sequence[Example], labels: Sequence[str], context: object = None

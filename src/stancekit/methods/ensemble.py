@@ -15,7 +15,7 @@ from stancekit.core.post import Example
 from stancekit.core.progress import Progress
 from stancekit.core.runtime import Runtime
 from stancekit.io.model_folder import Contents
-from stancekit.methods.base import Method, Options, Training
+from stancekit.methods.base import MULTILINGUAL_ROUTE, Method, Options, Training
 from stancekit.stats import splitting
 from stancekit.text.content import content_digests
 
@@ -122,6 +122,9 @@ class Ensemble(Method):
         answers = self.answers_from(np.log(np.mean(votes, 0) + 1e-12))
         for theirs in each:
             answers.cut |= theirs.cut
+            answers.decided_by[theirs.decided_by == MULTILINGUAL_ROUTE] = (
+                f"{self.name}+{MULTILINGUAL_ROUTE}"
+            )
             unanswered = np.flatnonzero(theirs.chosen < 0)
             answers.put(unanswered, replace(theirs.take(unanswered), extras={}))
         return answers

@@ -10,6 +10,7 @@ from pydantic import Field
 from safetensors.torch import load, save
 from torch import Tensor
 
+from stancekit.core.errors import InputError
 from stancekit.core.labels import are_stances
 from stancekit.core.runtime import Runtime
 from stancekit.io.model_folder import Contents
@@ -83,6 +84,11 @@ class Finetune(CrossEncoder):
     def fit(cls, training: Training, options: FinetuneOptions, runtime: Runtime) -> Self:
         if earlier := training.start and training.start.manifest:
             backbone, is_routed = Backbone.saved(earlier["backbone"]), routing.OTHERS in earlier
+            if is_routed and routing.is_multilingual(training, runtime):
+                raise InputError(
+                    "That model reads English only, and these posts are in other languages too.\n"
+                    "Leave out --model, and train on all your labels."
+                )
         else:
             backbone, is_routed = (
                 routing.backbone_for(options.backbone, training, runtime),

@@ -13,7 +13,7 @@ from stancekit.core.runtime import Runtime
 from stancekit.io import model_folder
 from stancekit.io.model_folder import Contents
 from stancekit.methods import routing
-from stancekit.methods.base import WEIGHTS, Options, Training
+from stancekit.methods.base import MULTILINGUAL_ROUTE, WEIGHTS, Options, Training
 from stancekit.methods.encoded import CrossEncoder
 from stancekit.nn import loading
 from stancekit.nn.backbone import ENGLISH, MULTILINGUAL, Backbone
@@ -67,8 +67,8 @@ class Nli(CrossEncoder):
 
     @property
     def signature(self) -> str:
-        route = SHIPPED.get(self.backbone.name)
-        return f"{self.name}:{route}" if route else self.name
+        routes = {ENGLISH: "nli:english", MULTILINGUAL: MULTILINGUAL_ROUTE}
+        return routes.get(self.backbone.name, self.name)
 
     def build(self) -> Any:
         return super().build() if self.has_adapter else loading.load_with_own_head(self.backbone)

@@ -7,6 +7,7 @@ import numpy as np
 
 from stancekit import methods
 from stancekit.core.answers import FAILED, Answers
+from stancekit.core.errors import InputError
 from stancekit.core.evidence import Evidence
 from stancekit.core.labels import are_stances
 from stancekit.core.model import Model
@@ -26,16 +27,19 @@ _NOT_ENGLISH = FAILED + "this model reads English only; --language en makes it a
 def are_foreign(examples: Sequence[Example], language: str | None) -> list[bool]:
     if language:
         return [language != "en"] * len(examples)
-    return [is_foreign(e.post.text) or is_foreign_target(e.target_name) for e in examples]
+    return [
+        is_foreign(e.original or e.post.text) or is_foreign_target(e.target_name) for e in examples
+    ]
+
+
+def is_multilingual(training: Training, runtime: Runtime) -> bool:
+    """A few stray posts are not worth the multilingual model's weaker English."""
+    sample = training.train[:: len(training.train) // _MOST_SAMPLED + 1]
+    return sum(are_foreign(sample, runtime.language)) > _FOREIGN_SHARE * len(sample)
 
 
 def backbone_for(given: str | None, training: Training, runtime: Runtime) -> Backbone:
-    """A few stray posts are not worth the multilingual model's weaker English."""
-    if given:
-        return Backbone.find(given)
-    sample = training.train[:: len(training.train) // _MOST_SAMPLED + 1]
-    is_mixed = sum(are_foreign(sample, runtime.language)) > _FOREIGN_SHARE * len(sample)
-    return Backbone.find(MULTILINGUAL if is_mixed else ENGLISH)
+    return Backbone.find(given or (MULTILINGUAL if is_multilingual(training, runtime) else ENGLISH))
 
 
 def routed(contents: Contents, runtime: Runtime, adapter: bool = True) -> Contents:
@@ -58,6 +62,12 @@ class Router:
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         self._contents, self._runtime = contents, runtime
+        manifest, language = contents.manifest, runtime.language or "en"
+        if language != "en" and OTHERS not in manifest and manifest["backbone"]["name"] == ENGLISH:
+            raise InputError(
+                f"{ENGLISH} reads English only, and --language was given {language}.\n"
+                "Leave out --backbone, and a multilingual model is used."
+            )
 
     @cached_property
     def _others(self) -> Model | None:

@@ -36,9 +36,10 @@ class Batch:
         types[mask] = np.concatenate([row.types for row in rows])
         return cls(*(torch.from_numpy(array).to(device) for array in (ids, types, mask)))
 
-    def mean(self, states: Tensor) -> Tensor:
-        """The mean of each row's token states, without its padding."""
-        return (states.float() * self.mask[..., None]).sum(1) / self.mask.sum(1, keepdim=True)
+
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    """The mean of each row's token states, without its padding."""
+    return (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
 def by_token_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

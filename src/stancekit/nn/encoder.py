@@ -33,6 +33,10 @@ class Encoder(nn.Module, ABC):
     def token_states(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
         """As `upper`, but the last layer's state for every token."""
 
+    def read(self, batch: Batch) -> Tensor:
+        """The last layer's state for every token."""
+        return self.token_states(self.lower(batch, 0), batch, 0)
+
     def forward(self, batch: Batch) -> Tensor:
         return self.upper(self.lower(batch, 0), batch, 0)
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch.utils.hooks import RemovableHandle
 
 from stancekit.core.errors import InputError
-from stancekit.nn.batching import Batch
+from stancekit.nn.batching import Batch, masked_mean
 from stancekit.nn.encoder import Encoder
 from stancekit.nn.linear import pack_all
 
@@ -83,7 +83,7 @@ class HubEncoder(Encoder):
 
     def upper(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
         states = self.token_states(states, batch, depth)
-        return batch.mean(states) if self._mean else states[:, 0]
+        return masked_mean(states, batch.mask) if self._mean else states[:, 0]
 
     def token_states(self, states: Tensor, batch: Batch, depth: int) -> Tensor:
         if depth == 0:

@@ -22,7 +22,7 @@ from stancekit.study.rows import Rows
 
 PathLike = str | os.PathLike[str]
 _USERS = {
-    "llm": "prompt or mvsd-llm",
+    "llm": "prompt, mvsd-llm or lkesd",
     "network": "mvsd-gcn or mvsd-llm",
     "glossary": "lkesd, mvsd-gcn or mvsd-llm",
     "language": "a method with an encoder",

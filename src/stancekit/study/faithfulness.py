@@ -66,7 +66,11 @@ class Check:
 
 
 def reworded(example: Example, text: str) -> Example:
-    return replace(example, post=replace(example.post, text=text))
+    return replace(
+        example,
+        post=replace(example.post, text=text),
+        original=example.original or example.post.text,
+    )
 
 
 def support(answers: Answers, chosen: Array) -> Array:

@@ -25,7 +25,9 @@ def _detector() -> Any:
 
 
 def _is_other_script(text: str) -> bool:
-    return len(_OTHER_SCRIPT.findall(text)) > max(1, len(_LATIN.findall(text)) / 2)
+    """A letter or two may be an emoticon."""
+    others, latin = len(_OTHER_SCRIPT.findall(text)), len(_LATIN.findall(text))
+    return others > max(1 + bool(latin), latin / 2)
 
 
 def _belief_in_foreign(text: str) -> float:
@@ -48,6 +50,8 @@ def is_foreign(post: str) -> bool:
         return _is_other_script(start)
     if _is_other_script(text):
         return True
+    if text.isascii() and text.isupper() and len(words) < 3:  # Such as a name or an acronym.
+        return False
     # The detector often errs on a few words, where a dictionary does not.
     if (belief := _belief_in_foreign(text)) >= _SURE:
         return len(words) < _MANY_WORDS or _english_share(words) < 1
@@ -58,10 +62,9 @@ def is_foreign(post: str) -> bool:
 
 @lru_cache(4_096)
 def is_foreign_target(name: str) -> bool:
-    """One word, or words in capitals, may be a name from abroad, and tell no language."""
+    """It moves all its posts to another model, so a name or a borrowed phrase must not count."""
     if _is_other_script(name := " ".join(name[:_MOST_CHARACTERS].split())):
         return True
-    words = _WORD.findall(name)
-    if " " not in name or not words or (words[0][0].isupper() and words[-1][0].isupper()):
+    if len(words := _WORD.findall(name)) < 3 or all(word[0].isupper() for word in words):
         return False
     return _belief_in_foreign(name) >= _SURE and _english_share(words) < 0.6

@@ -16,7 +16,10 @@ _ARABIC_MARKS = re.compile("[\u064b-\u0652\u0670\u0640]")
 _ARABIC_RUN = re.compile("([\u0621-\u064a])\\1{2,}")
 _ARABIC_FORMS = re.compile("[\ufb50-\ufdef\ufe70-\ufefc]+")
 _ARABIC_LETTERS = str.maketrans("أإآٱىة٠١٢٣٤٥٦٧٨٩", "اااايه0123456789")
-_LETTER_RUN, _PUNCTUATION_RUN = re.compile(r"([^\W\d])\1{2,}"), re.compile(r"([!?.,؟،*_~=-])\1+")
+_LETTER_RUN, _PUNCTUATION_RUN = (
+    re.compile(r"(?![A-Z]{3}\b)([^\W\d])\1{2,}"),
+    re.compile(r"([!?.,؟،*_~=-])\1+"),
+)
 
 
 def without_links(text: str) -> str:

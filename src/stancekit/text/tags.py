@@ -9,11 +9,13 @@ import regex
 
 #: Scripts that put no spaces between words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+#: Marks that belong to an emoji, though Unicode counts them as parts of words.
+EMOJI_MARKS = r"\ufe0e\ufe0f\u20e3"
 # Unlike re's, this \w takes in the vowel marks of Devanagari and the joiners of Persian.
 TAG = regex.compile(
     rf"""
-    (?: (?<![\w--[{UNSPACED}]]) | \G(?=[#＃]) )  # After a gap, or straight after another tag.
-    ([#＃@]) (\w+)
+    (?: (?<![\w--[{UNSPACED}{EMOJI_MARKS}]]) | \G(?=[#＃]) )  # After a gap or another tag.
+    ([#＃@]) ([\w--[{EMOJI_MARKS}]]+)
     (?: (?<=\p{{Han}}) [#] )?                   # Weibo closes a tag with a second sign.
     """,
     regex.VERBOSE | regex.VERSION1,

@@ -9,14 +9,14 @@ import regex
 
 from stancekit.core.answers import Array
 from stancekit.text.normalise import LINK
-from stancekit.text.tags import UNSPACED
+from stancekit.text.tags import EMOJI_MARKS, UNSPACED
 
 #: A start and an end, counted in code points.
 Span = tuple[int, int]
 
 _WORD = regex.compile(
     rf"""{LINK.pattern} | &[#]?\w+;(*SKIP)(*FAIL)
-    | [#＃@]?[\w--[{UNSPACED}]]+(?:['’]\p{{L}}+)?
+    | [#＃@]?[\w--[{UNSPACED}{EMOJI_MARKS}]]+(?:['’]\p{{L}}+)?
     | (?=[{UNSPACED}\p{{Extended_Pictographic}}\p{{Regional_Indicator}}])\X""",
     regex.VERBOSE | regex.VERSION1,
 )
@@ -50,6 +50,16 @@ def origins(text: str, rewrite: Callable[[str], str]) -> Array:
                 piece.end(),
             ]
     return np.array(places[:-1], int)
+
+
+def in_original(
+    text: str, rewrite: Callable[[str], str], pieces: Iterable[tuple[int, int, float]]
+) -> list[tuple[int, int, float]]:
+    """Move weighted pieces of `rewrite(text)` to their places in `text`. Drop any past it."""
+    rewritten, places = rewrite(text), origins(text, rewrite).tolist()
+    # A token may begin with the space before its word, where a dropped link once stood.
+    trimmed = ((s + (rewritten[s : s + 1] == " "), end, weight) for s, end, weight in pieces)
+    return [(places[s], places[e - 1] + 1, w) for s, e, w in trimmed if s < e <= len(places)]
 
 
 def weights_of(words: Sequence[Span], pieces: Iterable[tuple[int, int, float]]) -> Array:

@@ -48,15 +48,20 @@ class Fitting:
             tokenizer.pad_id,
             hardware,
         )
+        targets = [self._targets.rows[number] for number in self._target_of]
+        tuning.whole_rows([None if row.cut else row for row in targets], training)
         self._foreign = routing.are_foreign(training.train, runtime.language)
         self._labels = torch.from_numpy(training.classes(training.train))
         self._label_loss = tuning.label_loss(training, options.balance, hardware)
 
-    def _tokens(self, texts: Sequence[str]) -> list[Tokens]:
-        return [row for row in self._tokenizer([(text, None) for text in texts]) if row]
+    def _tokens(self, texts: Sequence[str], statement: str | None = None) -> list[Tokens]:
+        return [row for row in self._tokenizer([(text, statement) for text in texts]) if row]
 
     def _frozen(self, posts: Sequence[str]) -> FrozenLayers:
-        rows, network = self._tokens(list(map(self._rewrite, posts))), self._network
+        rows, network = (
+            self._tokens(list(map(self._rewrite, posts)), self._options.statement),
+            self._network,
+        )
         return FrozenLayers(
             network.encoder, rows, network.depth, self._tokenizer.pad_id, self._hardware
         )
@@ -77,10 +82,11 @@ class Fitting:
         return out
 
     def _alignment(self, fused: Tensor, places: list[int]) -> Tensor:
-        """Positives share a label, and differ in language where the batch has two."""
+        """Positives share a label, and differ in language wherever the batch allows that."""
         labels, foreign = self._labels[places], torch.tensor([self._foreign[p] for p in places])
         across = foreign[:, None] != foreign
-        positives = (labels[:, None] == labels) & (across if across.any() else True)
+        positives = (labels[:, None] == labels) & across
+        positives |= (labels[:, None] == labels) & ~positives.any(1, keepdim=True)
         return losses.contrastive(fused, positives.to(fused.device), self._options.temperature)
 
     def _under_noise(self, places: list[int], targets: Reading, rng: random.Random) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stancekit.methods.dual_encoder.options import DualEncoderOptions
-from stancekit.nn.batching import Batch
+from stancekit.nn.batching import Batch, masked_mean
 from stancekit.nn.encoder import Encoder
 
 _KEY_WIDTH, _HIDDEN_WIDTH, _DROPOUT = 128, 256, 0.1
@@ -22,22 +22,20 @@ class Reading(NamedTuple):
     states: Tensor
     words: Tensor
     mask: Tensor
-    #: The mask without the special tokens, which every text has.
+    #: The mask without the special tokens and the cue, which every text has.
     own: Tensor
 
     @classmethod
     def of(cls, encoder: Encoder, states: Tensor, batch: Batch) -> "Reading":
         with torch.no_grad():
             words = functional.normalize(encoder.word_vectors(batch.ids).float(), dim=2)
-        own = batch.mask & batch.mask.roll(-1, 1)
+        own = batch.mask & (batch.types == 0)
+        own &= own.roll(-1, 1)
         own[:, [0, -1]] = False
         return cls(states.float(), words, batch.mask, own)
 
     def take(self, rows: list[int]) -> "Reading":
         return Reading(*(part[rows] for part in self))
-
-    def mean(self) -> Tensor:
-        return (self.states * self.mask[..., None]).sum(1) / self.mask.sum(1, keepdim=True)
 
 
 class LateFusion(nn.Module):
@@ -48,7 +46,7 @@ class LateFusion(nn.Module):
         self.attends = attention
         if attention:
             self.query, self.key = nn.Linear(width, _KEY_WIDTH), nn.Linear(_KEY_WIDTH, width)
-            self.hidden = nn.Linear(5 * width, _HIDDEN_WIDTH)
+            self.hidden = nn.Linear(6 * width, _HIDDEN_WIDTH)
             self.matches = nn.Linear(_MATCHES, _HIDDEN_WIDTH)
         self.out = nn.Linear(_HIDDEN_WIDTH if attention else 3 * width, classes)
 
@@ -64,13 +62,14 @@ class LateFusion(nn.Module):
 
     def forward(self, post: Reading, target: Reading) -> tuple[Tensor, Tensor]:
         """The logits of each pair, and its fused vector."""
-        text, about = (functional.layer_norm(v, v.shape[1:]) for v in (post.mean(), target.mean()))
+        means = (masked_mean(side.states, side.mask) for side in (post, target))
+        text, about = (functional.layer_norm(mean, mean.shape[1:]) for mean in means)
         fused = torch.cat([about, text, (about - text).abs()], 1)
         if self.attends:
             near, matches = self._attended(post, target, about)
-            near = functional.layer_norm(near, near.shape[1:])
+            near, first = (functional.layer_norm(v, v.shape[1:]) for v in (near, post.states[:, 0]))
             joined = functional.dropout(
-                torch.cat([fused, near, near * about], 1), _DROPOUT, self.training
+                torch.cat([fused, near, near * about, first], 1), _DROPOUT, self.training
             )
             fused = functional.gelu(self.hidden(joined / 4) + self.matches(matches))
         return self.out(functional.dropout(fused, _DROPOUT, self.training)), fused

@@ -52,6 +52,7 @@ def _settled(
         update={
             "backbone": backbone.name,
             "shared_layers": shared,
+            "cue": options.cue and loading.is_nli(backbone),
             "rank": rank,
             "epochs": options.epochs_for(_STEPS, rows),
             "rate": options.rate or (1e-3 if rank else 5e-5),
@@ -60,7 +61,7 @@ def _settled(
 
 
 def _read(encoder: Encoder, batch: Batch) -> Reading:
-    return Reading.of(encoder, encoder.token_states(encoder.lower(batch, 0), batch, 0), batch)
+    return Reading.of(encoder, encoder.read(batch), batch)
 
 
 class DualEncoder(EncoderMethod):
@@ -130,7 +131,7 @@ class DualEncoder(EncoderMethod):
             logits: Tensor = network.head(_read(network.encoder, tokens), targets(places))[0]
             return logits
 
-        posts = [(self.rewrite(example.post.text), None) for example in batch]
+        posts = [(self.rewrite(example.post.text), self._options.statement) for example in batch]
         return Pass(self.tokenizer, posts, run, [e.target for e in batch], failures=failures)
 
     @torch.inference_mode()
@@ -139,7 +140,11 @@ class DualEncoder(EncoderMethod):
         for place, example in enumerate(batch):
             places_of[example.post.text].append(place)
         targets, failures = self._targets(network, batch)
-        reading = Pass(self.tokenizer, [(self.rewrite(text), None) for text in places_of], network)
+        reading = Pass(
+            self.tokenizer,
+            [(self.rewrite(text), self._options.statement) for text in places_of],
+            network,
+        )
         places = list(places_of.values())
         logits, cut = np.full((len(batch), len(self.labels)), np.nan), np.zeros(len(batch), bool)
         for numbers, tokens in reading.batches(list(range(len(places))), self.hardware):

@@ -14,6 +14,8 @@ class DualEncoderOptions(TuningOptions):
     separate: bool = True
     #: Off, a post has one vector for all targets, under a linear classifier.
     attention: bool = True
+    #: Follow each post with a statement that names no target, if the backbone judges entailment.
+    cue: bool = True
     #: The weights of the two added losses. 0 leaves one out.
     contrastive: float = Field(0.1, ge=0)
     robustness: float = Field(1.0, ge=0)
@@ -26,9 +28,14 @@ class DualEncoderOptions(TuningOptions):
     strip_tags: bool = False
     cache_mb: int = Field(2048, ge=0)
 
+    @property
+    def statement(self) -> str | None:
+        return "The author of this text supports this." if self.cue else None
+
     presets: ClassVar = {
         "paper": {
             "attention": False,
+            "cue": False,
             "strip_tags": True,
             "shared_layers": 5,
             "rank": 0,

@@ -13,6 +13,7 @@ from stancekit.knowledge.cooccurrence import Cooccurrence, Neighbourhood, terms_
 from stancekit.knowledge.entities import Entity, hashtags_in
 from stancekit.knowledge.hashtags import Meanings
 from stancekit.methods.lkesd.layers import Knowledge
+from stancekit.nn.batching import masked_mean
 from stancekit.nn.device import Hardware
 from stancekit.nn.encoder import Encoder
 from stancekit.nn.scorer import Pass
@@ -66,7 +67,7 @@ class Features:
         reading = Pass(
             self._tokenizer,
             [(text, None) for text in texts],
-            lambda _, batch: batch.mean(self._encoder.lower(batch, self._depth)),
+            lambda _, batch: masked_mean(self._encoder.lower(batch, self._depth), batch.mask),
         )
         return torch.from_numpy(reading.scores(self._encoder.width, self.hardware).logits).float()
 

@@ -10,7 +10,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 from torch.nn import functional
 
-from stancekit.core.errors import InputError, StancekitError, counted
+from stancekit.core.errors import InputError, StancekitError, counted, listing
 from stancekit.core.labels import AGAINST, FAVOR, NEUTRAL
 from stancekit.core.post import Example
 from stancekit.core.runtime import Runtime
@@ -81,6 +81,16 @@ def _meanings(glossary: Glossary, graph: Cooccurrence | None, runtime: Runtime) 
     )
 
 
+def _check_targets(glossary: Glossary, training: Training) -> None:
+    """Stances on other targets may be meant for later, but not if none serves the training rows."""
+    ours = {example.target_name.casefold() for example in training.train}
+    if (theirs := glossary.targets()) and not theirs & ours:
+        raise InputError(
+            f"The glossary gives stances on {listing(sorted(theirs))}, and the rows' targets are "
+            f"{listing(sorted(ours))}.\nName the targets alike in both."
+        )
+
+
 def _write_glossary(meanings: Meanings, training: Training) -> bytes:
     tags = list(
         {t.key: t for e in training.examples[::-1] for t in hashtags_in(e.post.text)}.values()
@@ -140,6 +150,8 @@ class Lkesd(EncoderMethod):
                 "Give --backbone one such as google-bert/bert-base-uncased."
             )
         rows = tuning.whole_rows(tokenizer(_prompts(training.examples), masked=True), training)
+        if runtime.glossary:
+            _check_targets(Glossary.read(runtime.glossary), training)
         graph = _graph(training, options) if options.graph else None
         meanings = _meanings(Glossary(), graph, runtime) if options.outside else None
         files = graph.to_files() if graph else {}
@@ -203,8 +215,7 @@ class Lkesd(EncoderMethod):
         hashtags = self._hashtags(batch)
 
         def run(places: list[int], tokens: Batch) -> Tensor:
-            states = network.encoder.token_states(network.encoder.lower(tokens, 0), tokens, 0)
-            out: Tensor = network(states, tokens, hashtags.knowledge(places))
+            out: Tensor = network(network.encoder.read(tokens), tokens, hashtags.knowledge(places))
             return out
 
         others = [(example.post.text, example.target) for example in batch]

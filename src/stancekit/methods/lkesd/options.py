@@ -19,7 +19,7 @@ class LkesdOptions(TuningOptions):
     #: Off, the three vectors are concatenated.
     fusion: bool = True
     #: The paper's lambda: how far a hashtag's subgraph reaches.
-    hops: int = Field(2, ge=1, le=4)
+    hops: int = Field(2, ge=1, le=3)
     #: The weight of the attended tokens beside the three vectors.
     gamma: float = Field(0.5, ge=0)
 
