@@ -17,10 +17,11 @@ from stancekit.text.noise import noisy
 
 COLUMNS = ("id", "text", "target", "label")
 #: Rows of arabicstancex and of vast.
-FULL, SMALL = (6_000, 3_000), (500, 300)
+FULL, SMALL = (4_000, 1_500), (700, 150)
 # The shipped adapter has seen other rows of both sets, so finetune starts without it.
-FINETUNE = "finetune:adapter=false,layers=4,rank=16,rate=1e-3,epochs=2,cache_mb=2048"
-ABLATIONS = ["contrastive=0", "robustness=0", "augment=false", "attention=false", "separate=false"]
+DUAL = "dual-encoder:epochs=1"
+FINETUNE = "finetune:adapter=false,layers=4,rank=16,rate=1e-3,epochs=1"
+ABLATIONS = ["contrastive=0", "robustness=0", "attention=false"]
 
 
 def with_no_labels(data, folder):
@@ -77,7 +78,7 @@ def trained(method):
         for name, sample in (
             ("arabicstancex", None),
             ("vast", None),
-            ("mtcsd", 1_000),
+            ("mtcsd", 600),
             ("ans", None),
         ):
             test = write_rows(folder / "test.csv", rows_of(data, f"{name}/test", sample=sample))
@@ -89,14 +90,14 @@ def trained(method):
 
 def ablations(data, folder):
     """The test rows come twice: as they are, and with two in five longer words mistyped."""
-    rng, clean = random.Random(0), pooled(data, "test", (300, 150))
+    rng, clean = random.Random(0), pooled(data, "test", (240, 60))
     shaken = [
         r | {"text": noisy(r["text"], rng, 0.4), "set": f"{r['set']}, mistyped"} for r in clean
     ]
     train = write_rows(folder / "small.csv", pooled(data, "train", SMALL))
     test = write_rows(folder / "test.csv", clean + shaken)
-    methods = ["dual-encoder:epochs=2", *(f"dual-encoder:epochs=2,{part}" for part in ABLATIONS)]
-    methods.append("ensemble:members=dual-encoder:epochs=2,folds=5")
+    methods = [DUAL, *(f"{DUAL},{part}" for part in ABLATIONS)]
+    methods.append(f"ensemble:members={DUAL},folds=5")
     print(
         command(
             "compare",
@@ -113,7 +114,7 @@ def ablations(data, folder):
 
 
 def many_targets(data, folder):
-    model = stancekit.load(model_of(data, folder, "dual-encoder", FULL))
+    model = stancekit.load(model_of(data, folder, DUAL, FULL))
     posts = [r["text"] for r in rows_of(data, "mawqif/train", sample=600)]
     targets = list(dict.fromkeys(r["target"] for r in rows_of(data, "arabicstancex/test")))[:10]
     stancekit.predict(posts[:20], targets, model=model)
@@ -145,7 +146,7 @@ if __name__ == "__main__":
     parts = {
         "zero-shot": with_no_labels,
         "routing": cost_of_routing,
-        "dual": trained("dual-encoder"),
+        "dual": trained(DUAL),
         "finetune": trained(FINETUNE),
         "ablations": ablations,
         "targets": many_targets,

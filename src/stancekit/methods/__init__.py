@@ -66,7 +66,9 @@ def recipes(specs: Sequence[str], shared: Mapping[str, Any] | None = None) -> li
     shared = {key.replace("-", "_"): value for key, value in (shared or {}).items()}
     parsed = []
     for spec in specs:
-        name, *pairs = re.split(r"[:,]\s*(?=[\w-]+=)", spec)
+        # Only the first colon parts a name from options: an ensemble's members have their own.
+        name, *rest = re.split(r"[:,]\s*(?=[\w-]+=)", spec, maxsplit=1)
+        pairs = re.split(r",\s*(?=[\w-]+=)", rest[0]) if rest else []
         parsed.append((method_named(name), dict(pair.split("=", 1) for pair in pairs)))
     taken = {key for key in shared if any(m.options_type.takes(key) for m, _ in parsed)}
     found = []

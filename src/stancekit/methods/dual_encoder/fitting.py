@@ -21,7 +21,7 @@ from stancekit.text.noise import noisy
 
 # A mistyped copy cannot use the cache of frozen layers, so only some rows of a batch get one.
 _ONE_NOISY_IN = 4
-_NEW_RATE = 1e-3
+_NEW_RATE, _ROWS_TO_CENTRE = 1e-3, 32
 
 
 class Fitting:
@@ -129,6 +129,9 @@ class Fitting:
         training, options = self._training, self._options
         self._targets.fill(options.cache_mb << 16, training.progress)
         self._posts.fill(options.cache_mb << 20, training.progress)
+        sample = list(range(0, len(training.train), len(training.train) // _ROWS_TO_CENTRE + 1))
+        with torch.no_grad():
+            self._network.head.centre_on(self._read(self._posts, sample), self._targets_of(sample))
         return tuning.tune(
             self._network,
             self._posts.rows,

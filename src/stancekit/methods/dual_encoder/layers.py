@@ -43,12 +43,13 @@ class LateFusion(nn.Module):
 
     def __init__(self, width: int, classes: int, attention: bool) -> None:
         super().__init__()
-        self.attends = attention
+        self.attends, features = attention, (6 if attention else 3) * width
+        self.centre = nn.Parameter(torch.zeros(features))
         if attention:
             self.query, self.key = nn.Linear(width, _KEY_WIDTH), nn.Linear(_KEY_WIDTH, width)
-            self.hidden = nn.Linear(6 * width, _HIDDEN_WIDTH)
-            self.matches = nn.Linear(_MATCHES, _HIDDEN_WIDTH)
-        self.out = nn.Linear(_HIDDEN_WIDTH if attention else 3 * width, classes)
+            self.hidden = nn.Linear(features, _HIDDEN_WIDTH)
+            self.matches = nn.Sequential(nn.Linear(_MATCHES, 32), nn.GELU(), nn.Linear(32, classes))
+        self.out = nn.Linear(_HIDDEN_WIDTH if attention else features, classes)
 
     def _attended(self, post: Reading, target: Reading, about: Tensor) -> tuple[Tensor, Tensor]:
         """The post as this target reads it, and how far the post holds the target's words."""
@@ -60,19 +61,34 @@ class LateFusion(nn.Module):
         matches = [best.sum(1) / count, (best > 0.95).sum(1) / count, best.amax(1), least]
         return (weights[:, None] @ post.states)[:, 0], 8 * (torch.stack(matches, 1) - 0.5)
 
-    def forward(self, post: Reading, target: Reading) -> tuple[Tensor, Tensor]:
-        """The logits of each pair, and its fused vector."""
-        means = (masked_mean(side.states, side.mask) for side in (post, target))
-        text, about = (functional.layer_norm(mean, mean.shape[1:]) for mean in means)
-        fused = torch.cat([about, text, (about - text).abs()], 1)
+    def _features(self, post: Reading, target: Reading) -> tuple[Tensor, Tensor | None]:
+        text, about = (_standard(masked_mean(side.states, side.mask)) for side in (post, target))
+        parts, matches = [about, text, (about - text).abs()], None
         if self.attends:
             near, matches = self._attended(post, target, about)
-            near, first = (functional.layer_norm(v, v.shape[1:]) for v in (near, post.states[:, 0]))
-            joined = functional.dropout(
-                torch.cat([fused, near, near * about, first], 1), _DROPOUT, self.training
-            )
-            fused = functional.gelu(self.hidden(joined / 4) + self.matches(matches))
-        return self.out(functional.dropout(fused, _DROPOUT, self.training)), fused
+            parts += [_standard(near), _standard(near) * about, _standard(post.states[:, 0])]
+        return torch.cat(parts, 1), matches
+
+    @torch.no_grad()
+    def centre_on(self, post: Reading, target: Reading) -> None:
+        """An encoder's vectors share a large common part, whose swings would drown the rest."""
+        self.centre.copy_(self._features(post, target)[0].mean(0))
+
+    def forward(self, post: Reading, target: Reading) -> tuple[Tensor, Tensor]:
+        """The logits of each pair, and its fused vector."""
+        features, matches = self._features(post, target)
+        # Thousands of inputs that move together would make each step too large.
+        fused = functional.dropout(
+            (features - self.centre).clamp(-3, 3) / 8, _DROPOUT, self.training
+        )
+        if matches is None:
+            return self.out(fused), fused
+        fused = functional.gelu(self.hidden(fused))
+        return self.out(fused) + self.matches(matches), fused
+
+
+def _standard(vectors: Tensor) -> Tensor:
+    return functional.layer_norm(vectors, vectors.shape[1:])
 
 
 def _twin(encoder: Encoder, depth: int) -> Encoder:
