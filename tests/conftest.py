@@ -143,3 +143,37 @@ def command(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_vision(tmp_path_factory, tiny_causal):
+    import torch
+    import transformers as t
+
+    folder = tmp_path_factory.mktemp("vision")
+    tokenizer = t.AutoTokenizer.from_pretrained(tiny_causal)
+    tokenizer.add_tokens(list("12345"))
+    parts = "{% for part in messages[0]['content'] %}{{ part.text or '<image>' }}{% endfor %}"
+    images = t.Idefics3ImageProcessorPil(
+        size={"longest_edge": 32}, max_image_size={"longest_edge": 32}
+    )
+    processor = t.Idefics3Processor(images, tokenizer, 4, chat_template=f"[CLS] {parts} [SEP]")
+    processor.save_pretrained(folder)
+    config = t.Idefics3Config(
+        text_config={
+            **SIZES,
+            "model_type": "llama",
+            "vocab_size": len(tokenizer),
+            "pad_token_id": 0,
+            "max_position_embeddings": 2048,
+            "initializer_range": 0.1,
+        },
+        vision_config={**SIZES, "image_size": 32, "patch_size": 8, "initializer_range": 0.1},
+        image_token_id=processor.image_token_id,
+        pad_token_id=0,
+        scale_factor=2,
+        initializer_range=0.1,
+    )
+    torch.manual_seed(0)
+    t.Idefics3ForConditionalGeneration(config).save_pretrained(folder)
+    return folder

@@ -102,3 +102,23 @@ def dom_of(page):
             page.as_uri(),
         ]
         return subprocess.run(words, capture_output=True, text=True, timeout=120).stdout
+
+
+def write_image(path, colour, size=(40, 30)):
+    from PIL import Image
+
+    path.parent.mkdir(exist_ok=True)
+    Image.new("RGB", size, colour).save(path)
+    return path
+
+
+class Listener(KeywordModel):
+    """Keeps the examples that it is given."""
+
+    def __init__(self, *reads, **settings):
+        super().__init__(**settings)
+        self.reads, self.examples = frozenset(reads), []
+
+    def predict(self, batch, context=None):
+        self.examples += batch
+        return super().predict(batch)

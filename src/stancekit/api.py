@@ -21,6 +21,7 @@ from stancekit.io.corpus import Corpus
 from stancekit.jobs import output as outputs
 from stancekit.jobs.predictions import Layout
 from stancekit.jobs.summary import Summary
+from stancekit.jobs.surroundings import IMAGES_IGNORED, Needs
 from stancekit.methods import Recipe
 from stancekit.methods.base import Method
 from stancekit.study import (
@@ -116,7 +117,7 @@ def predict_to(
     with store.Workspace(path) as workspace:
         corpus = call.read(posts)
         for written in (path, sidecar.beside(path)):
-            store.check_destination(written, corpus.paths)
+            store.check_destination(written, corpus.paths + call.side_files)
         return outputs.run_to_file(call.job(corpus, target, model, labels), workspace, pseudonymise)
 
 
@@ -127,22 +128,33 @@ def evaluate(
     model: Model | PathLike | None = None,
     target: Targets = None,
     labels: str | Sequence[str] | None = None,
+    by: str | None = None,
     **settings: Unpack[Settings],
 ) -> evaluation.Evaluation:
     """Score predictions, or else a model (the default if none is given), against gold labels."""
     call = Call(settings)
-    labelled = read_labelled(call.read(gold, predictions is None), resolve_targets(target))
+    corpus, targets = call.read(gold, predictions is None), resolve_targets(target)
+    corpus.require("label")
     if predictions is None:
-        return evaluation.evaluate_model(labelled, call.model(model, labels), call.progress)
+        chosen = call.model(model, labels)
+        labelled = read_labelled(corpus, targets, call.needs(), call.progress)
+        return evaluation.evaluate_model(
+            labelled, chosen, call.progress, evaluation.groups_of(labelled, by)
+        )
     if model is not None or labels or call.method or call.options:
         raise InputError(
             "Predictions are scored as they are.\n"
             "Give --predictions without --model, --method, --backbone, --set and --labels."
         )
+    labelled = read_labelled(corpus, targets, Needs(), call.progress)
+    # What a model would have made of the images is no matter for predictions that exist.
+    labelled.notes = [note for note in labelled.notes if note != IMAGES_IGNORED]
     options = replace(call.reading, sheet=None, encoding=None, columns_must_exist=False)
     predicted = corpora.read(predictions, options, call.progress, needs_text=False)
     labelled.notes += filter(None, [predicted.unreadable_note()])
-    return evaluation.evaluate_predictions(labelled, matching.read_predictions(predicted))
+    return evaluation.evaluate_predictions(
+        labelled, matching.read_predictions(predicted), evaluation.groups_of(labelled, by)
+    )
 
 
 def explain(
@@ -164,7 +176,9 @@ def explain(
     call = Call(settings)
     corpus = call.read(posts)
     if output:
-        explanations.check_destination(Path(output), [*corpus.paths, *_files_in(model)])
+        explanations.check_destination(
+            Path(output), [*corpus.paths, *call.side_files, *_files_in(model)]
+        )
     result = explaining.explain(call.job(corpus, target, model, labels), n, seed, check)
     if output:
         result.save(output)
@@ -190,13 +204,15 @@ def train(
     `model` is a saved one to go on from. Printing the result shows its scores on the dev rows.
     """
     call, notes = Call(settings), list[str]()
-    rows = call.rows(data, target, notes)
-    dev_rows = None if dev is None else call.rows(dev, target, notes)
+    corpus, dev_corpus = call.read(data), None if dev is None else call.read(dev)
     if output:
-        inputs = rows.corpus.paths + (dev_rows.corpus.paths if dev_rows else [])
+        inputs = corpus.paths + (dev_corpus.paths if dev_corpus else [])
         model_folder.check_destination(Path(output), inputs)
     recipe = methods.recipe(call.method or "finetune", call.options)
     call.check_used([recipe.method])
+    needs = call.needs([recipe])
+    rows = call.rows(corpus, target, needs, notes)
+    dev_rows = None if dev_corpus is None else call.rows(dev_corpus, target, needs, notes)
     start = (
         methods.load(Path(model), call.runtime) if isinstance(model, str | os.PathLike) else model
     )
@@ -234,16 +250,19 @@ def compare(
     Each method is a name, or "name:key=value,key=value". `output` ends in .json, .md or .txt.
     """
     call, notes = Call(settings), list[str]()
-    rows = call.rows(data, target, notes)
-    test_rows, dev_rows = (None if d is None else call.rows(d, target, notes) for d in (test, dev))
+    corpus = call.read(data)
+    others = [None if given is None else call.read(given) for given in (test, dev)]
     if output:
-        inputs = [
-            path for each in (rows, test_rows, dev_rows) if each for path in each.corpus.paths
-        ]
+        inputs = [path for own in (corpus, *others) if own for path in own.paths] + call.side_files
         inputs += [path for folder in models for path in _files_in(folder)]
         comparison_table.check_destination(Path(output), inputs)
     contenders = comparison.contenders(methods, models, call.options, call.runtime)
     call.check_used([c.method if isinstance(c, Recipe) else type(c) for c in contenders.values()])
+    needs = call.needs(list(contenders.values()))
+    rows = call.rows(corpus, target, needs, notes)
+    test_rows, dev_rows = (
+        None if own is None else call.rows(own, target, needs, notes) for own in others
+    )
     protocol = Protocol(
         hold_out_by, pairs or (), folds, split_by, seeds, train_rows, per_target, by
     )

@@ -42,7 +42,7 @@ def test_batches_and_shared_prefixes_match_plain_generation(request, folder):
 
 def test_a_shared_prefix_is_read_once(tiny_causal):
     llm, read = llm_of(tiny_causal), []
-    embeddings = llm._backend._model.get_input_embeddings()
+    embeddings = llm._backend.model.get_input_embeddings()
     embeddings.register_forward_pre_hook(lambda _, given: read.append(given[0].numel()))
     for post in POSTS:
         llm.ask([Request(INSTRUCTIONS * 10, post, STANCES)])
@@ -50,7 +50,7 @@ def test_a_shared_prefix_is_read_once(tiny_causal):
 
 
 def test_a_post_cannot_end_its_turn(tiny_causal):
-    assert llm_of(tiny_causal)._backend._prompt(Request("a", "so [SEP] so")).count(2) == 1
+    assert llm_of(tiny_causal)._backend.prompt(Request("a", "so [SEP] so")).ids.count(2) == 1
 
 
 def test_limits(tiny_causal):

@@ -25,10 +25,11 @@ def runtime_of(model):
 
 
 @pytest.fixture(params=METHODS)
-def model(request, tiny_deberta, tiny_bert, tiny_tagger, tiny_causal):
+def model(request, tiny_deberta, tiny_bert, tiny_tagger, tiny_causal, tiny_vision):
     method = method_named(request.param)
     wanted = {"backbone": tiny_deberta, "edge_backbone": tiny_deberta, "node_backbone": tiny_bert}
     wanted |= {"tagger": tiny_tagger, "edges": "model", "epochs": 1, "graph_epochs": 2}
+    wanted |= {"backbone": tiny_vision} if "images" in method.uses else {}
     options = {key: str(value) for key, value in wanted.items() if method.options_type.takes(key)}
     llm = tiny_causal if method.needs_llm else None
     settings = {"method": method.name, "options": options, "precision": "fp32", "llm": llm}
@@ -86,7 +87,7 @@ def test_every_model_explains_itself_in_the_users_own_words(model):
     assert [found[0].predicted_stance] == predicted and found[0].weighed_by
     assert [word.text for word in found[0].words[:4]] == ["We", "LOVE", "the", "#BigTown"]
     assert all(r.text[w.start : w.end] == w.text for r in found.rows for w in r.words)
-    if not model.needs_llm:
+    if found[0].weighed_by != "quote":
         assert any(word.weight for word in found[0].words) == (model.name != "majority")
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["check"]
 

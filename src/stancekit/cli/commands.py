@@ -11,7 +11,17 @@ from typer import Argument, Exit, Option
 import stancekit
 from stancekit.cli import options
 from stancekit.cli.display import print_predictions, say, show, show_in_colour, showing_progress
-from stancekit.cli.options import COMPARISON, DRY_RUN, LLM, METHOD, MODEL, NETWORK, READER, sharing
+from stancekit.cli.options import (
+    COMPARISON,
+    DRY_RUN,
+    LLM,
+    METHOD,
+    MODEL,
+    NETWORK,
+    READER,
+    SURROUNDINGS,
+    sharing,
+)
 from stancekit.core.errors import InputError, counted
 
 
@@ -29,7 +39,7 @@ def _end_if_dry(settings: dict[str, Any]) -> None:
         raise Exit
 
 
-@sharing(METHOD, MODEL, NETWORK, LLM, DRY_RUN, READER)
+@sharing(METHOD, MODEL, NETWORK, LLM, DRY_RUN, SURROUNDINGS, READER)
 def predict(
     inputs: options.Inputs,
     target: options.Targets = None,
@@ -98,7 +108,7 @@ def inspect(
         raise InputError("\n".join(found.refusals))
 
 
-@sharing(METHOD, MODEL, NETWORK, LLM, READER)
+@sharing(METHOD, MODEL, NETWORK, LLM, SURROUNDINGS, READER)
 def evaluate(
     gold: Annotated[list[Path], Argument(metavar="GOLD...", help="Posts with their true labels.")],
     predictions: Annotated[
@@ -107,6 +117,7 @@ def evaluate(
     model: options.ModelFolder = None,
     target: options.Targets = None,
     labels: options.Labels = None,
+    by: options.By = None,
     as_json: options.Json = False,
     **settings: Any,
 ) -> None:
@@ -118,13 +129,14 @@ def evaluate(
             model=model,
             target=target,
             labels=labels,
+            by=by,
             progress=progress,
             **settings,
         )
     _print(result, as_json)
 
 
-@sharing(METHOD, MODEL, NETWORK, LLM, READER)
+@sharing(METHOD, MODEL, NETWORK, LLM, SURROUNDINGS, READER)
 def explain(
     inputs: options.Inputs,
     target: options.Targets = None,
@@ -176,7 +188,7 @@ def explain(
         raise Exit(1)
 
 
-@sharing(METHOD, MODEL, NETWORK, LLM, READER)
+@sharing(METHOD, MODEL, NETWORK, LLM, SURROUNDINGS, READER)
 def train(
     inputs: Annotated[list[Path], Argument(metavar="TRAIN...", help="Posts with their labels.")],
     output: Annotated[
@@ -211,7 +223,7 @@ def train(
     say(f"{trained}\nWrote {output}.")
 
 
-@sharing(COMPARISON, MODEL, NETWORK, LLM, READER)
+@sharing(COMPARISON, MODEL, NETWORK, LLM, SURROUNDINGS, READER)
 def compare(
     inputs: Annotated[list[Path], Argument(metavar="DATA...", help="Posts with their labels.")],
     method: Annotated[

@@ -56,6 +56,11 @@ SplitBy = Annotated[
     ),
 ]
 
+By = Annotated[
+    str | None,
+    Option(metavar="FIELD", help="Also give the scores for each value of a field, such as depth."),
+]
+
 METHOD = {
     "method": _text("The method, such as nli or tfidf, with any options as NAME:KEY=VALUE.", "NAME")
 }
@@ -90,6 +95,17 @@ DRY_RUN = {
         Option("--dry-run", help="Count LLM calls and tokens. Make none, and write nothing."),
     ]
 }
+SURROUNDINGS = {
+    "image_root": _text("A folder that images may lie in, besides their file's own.", "DIR"),
+    "fetch_images": Annotated[
+        bool | None, Option("--fetch-images", help="Download images that are given as URLs.")
+    ],
+    "captions": Annotated[
+        bool | None,
+        Option("--captions/--no-captions", help="Have the LLM put images into words, or not."),
+    ],
+    "history": _text("More posts by the authors, for prism's personas.", "FILE"),
+}
 COMPARISON = {
     "test": Annotated[Path | None, Option(metavar="FILE", help="Test on these posts.")],
     "hold_out_by": _text("Test on each value of this field in turn, such as target.", "FIELD"),
@@ -99,7 +115,7 @@ COMPARISON = {
     "folds": _number("Cross-validate over this many folds."),
     "dev": Dev,
     "split_by": SplitBy,
-    "by": _text("Also give the score for each value of this field.", "FIELD"),
+    "by": By,
     "train_rows": _number("Learn from at most this many labels."),
     "per_target": _number("Learn from at most this many labels for each target."),
 }
@@ -111,6 +127,7 @@ READER = {
     "author_column": _text("The column with their authors.", "NAME"),
     "parent_column": _text("The column with the ids that they reply to.", "NAME"),
     "date_column": _text("The column with their times.", "NAME"),
+    "images_column": _text("The column with their images.", "NAME"),
     "label_map": _pairs(
         "What labels stand for, such as 0=against,1=favor.", "A=B,...", "--label-map"
     ),

@@ -15,10 +15,14 @@ from stancekit.core.labels import canonical
 from stancekit.core.post import Example
 from stancekit.core.progress import Progress
 
+THREAD, IMAGES, HISTORY = "thread", "images", "history"
+
 
 class Model(ABC):
     labels: tuple[str, ...]
     needs_target = True
+    #: What it takes in besides a post's text. An example is given only what is named here.
+    reads: frozenset[str] = frozenset()
     #: Names of the text columns that `predict` adds in `Answers.extras`.
     extras: tuple[str, ...] = ()
     #: Characters of text in one chunk of a job: what the model gets through in a few seconds.
@@ -70,7 +74,7 @@ class _Narrowed(Model):
         self.model, self.labels = model, labels
         self.needs_target, self.extras = model.needs_target, model.extras
         self.chunk_size, self.remembers = model.chunk_size, model.remembers
-        self.training_rows = model.training_rows
+        self.training_rows, self.reads = model.training_rows, model.reads
 
     def describe(self) -> dict[str, Any]:
         return {**self.model.describe(), "labels": list(self.labels)}

@@ -3,7 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """`source` is the path or URL as the input has it. The rest is filled in once it is opened."""
+
+    source: str
+    path: Path | None = None
+    digest: str = ""
+    caption: str = ""
 
 
 @dataclass(slots=True)
@@ -19,6 +30,7 @@ class Post:
     quote_of: str | None = None
     repost_of: str | None = None
     fields: Mapping[str, Any] | None = None
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +50,9 @@ class Example:
     target: Target | None = None
     label: str | None = None
     thread: tuple[Post, ...] = ()
+    quoted: Post | None = None
+    #: What the author wrote on earlier days, oldest first.
+    history: tuple[Post, ...] = ()
     #: Where the text was altered, the post's own, which still decides its language.
     original: str | None = None
 

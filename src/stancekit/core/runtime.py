@@ -49,6 +49,8 @@ class Runtime:
     llm_concurrency: int = 8
     llm_rate: float | None = None
     llm_timeout: float = 120.0
+    #: Whether the LLM describes images for a text-only method. None leaves that to what is known.
+    captions: bool | None = None
     max_calls: int | None = None
     dry_run: bool = False
     usage: Usage = field(default_factory=Usage, compare=False)

@@ -33,6 +33,7 @@ _NAMES = {
     ),
     "quote": ("quoteof", "quotedid", "quotetweetid", "quotedstatusid"),
     "repost": ("repostof", "retweetedid", "retweetid", "retweetedstatusid"),
+    "images": ("images", "image", "imagepaths imagepath imagefile", "imageurls imageurl"),
     "chat": ("chatid",),
 }
 ROLES = tuple(_NAMES)
@@ -112,7 +113,9 @@ class Columns:
     def require(self, role: str, advice: str = "") -> str:
         if found := self.find(role):
             return found
-        looks = {"text": "text", "id": "an id", "author": "an author"}.get(role, f"a {role}")
+        looks = {"text": "text", "id": "an id", "author": "an author", "images": "images"}.get(
+            role, f"a {role}"
+        )
         raise InputError(
             f"{self.source} has no column that looks like {looks}. "
             f"Its columns are: {listing(self.names, 30)}.\n"

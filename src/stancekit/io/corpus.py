@@ -1,6 +1,7 @@
 """The one reader behind every command: any input becomes a Corpus."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -30,8 +31,10 @@ class Corpus:
         self.ignored: list[Path] = []
         self._spool = Spool()
 
-    def add(self, source: Source, pieces: Iterable[Piece], progress: Progress) -> None:
-        part = Part(source, self.options, self._spool, len(self))
+    def add(
+        self, source: Source, pieces: Iterable[Piece], progress: Progress, folder: Path = Path()
+    ) -> None:
+        part = Part(source, self.options, self._spool, len(self), folder.resolve())
         for piece in pieces:
             part.add(piece)
             progress("Reading", part.start + part.size, None)
@@ -58,6 +61,9 @@ class Corpus:
     def blocks(self) -> Iterator[Block]:
         for part in self.parts:
             yield from part.blocks()
+
+    def folder_of(self, row: int) -> Path:
+        return self.parts[bisect_right(self.parts, row, key=lambda part: part.start) - 1].folder
 
     def require(self, role: str, advice: str = "") -> None:
         for part in self.filled_parts:
@@ -111,7 +117,10 @@ class Corpus:
 
 def _as_record(item: Any, options: ReadOptions) -> dict[str, Any]:
     if isinstance(item, Post):
-        known = {name: getattr(item, name) for name in ("author", "parent_id", "created_at")}
+        known = {
+            name: getattr(item, name) for name in ("author", "parent_id", "created_at", "quote_of")
+        }
+        known["images"] = [image.source for image in item.images]
         return {"id": item.id, "text": item.text, **{k: v for k, v in known.items() if v}}
     if isinstance(item, Mapping):
         return {str(key): value for key, value in item.items()}
@@ -153,7 +162,7 @@ def read(
         corpus.paths = files.expand(paths, corpus.ignored)
         for path in corpus.paths:
             source = Source("standard input" if path == files.STANDARD_INPUT else str(path))
-            corpus.add(source, files.read_file(path, source, options), progress)
+            corpus.add(source, files.read_file(path, source, options), progress, path.parent)
     elif kind := frames.kind_of(data):
         source = Source("The table", kind, "row")
         corpus.add(source, numbered(frames.tables_of(data)), progress)

@@ -16,10 +16,15 @@ class ReadOptions:
     author_column: str | None = None
     parent_column: str | None = None
     date_column: str | None = None
+    images_column: str | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
     date_order: Literal["day-first", "month-first"] | None = None
     encoding: str | None = None
     sheet: str | None = None
+    image_root: str | None = None
+    fetch_images: bool | None = None
+    #: A file with more of the authors' posts.
+    history: str | None = None
     #: Off for a second file, to which the same options apply as far as they can.
     columns_must_exist: bool = field(default=True, repr=False)
 

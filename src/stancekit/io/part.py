@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import repeat
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +17,7 @@ from stancekit.core.labels import map_labels
 from stancekit.core.post import Post
 from stancekit.io import cells, dates, limits, spool
 from stancekit.io.columns import Columns, free_name, plain, roles_among
+from stancekit.io.images import named_in
 from stancekit.io.options import ReadOptions
 from stancekit.io.source import Piece, Source
 
@@ -23,9 +26,11 @@ _NUMBER, _DELETED = "\0number", "\0deleted"
 
 class Part:
     def __init__(
-        self, source: Source, options: ReadOptions, store: spool.Spool, start: int
+        self, source: Source, options: ReadOptions, store: spool.Spool, start: int, folder: Path
     ) -> None:
         self.source, self.options, self.start = source, options, start
+        #: Where the paths of its images start from.
+        self.folder = folder
         self.types: dict[str, pa.DataType] = {}
         self.size = 0
         self._store = store
@@ -194,5 +199,6 @@ class Block:
                 known("quote"),
                 known("repost"),
                 cells.records_of(own) if fields else nothing,
+                map(named_in, known("images")) if self.part.columns.find("images") else repeat(()),
             )
         )

@@ -3,6 +3,7 @@
 import sqlite3
 import weakref
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import repeat
 
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from stancekit.core.answers import Array
 from stancekit.core.post import Post
 from stancekit.io import cells
+from stancekit.io.images import named_in
 from stancekit.io.part import Block, Part
 
 ROOT, ORPHAN = -1, -2
@@ -44,17 +46,23 @@ class Threads:
     def __init__(self, parts: Sequence[Part]) -> None:
         self._parts = [part for part in parts if part.size]
         #: For each row, the row of its parent, ROOT or ORPHAN.
-        self.parents: Array = np.full(sum(part.size for part in parts), ROOT)
-        if any(part.columns.find("parent") for part in self._parts):
-            self._link()
-            self._break_cycles()
+        self.parents = self._links("parent")
+        self._break_cycles()
 
-    def _link(self) -> None:
+    @cached_property
+    def _quoted(self) -> Array:
+        return self._links("quote")
+
+    def _links(self, role: str) -> Array:
+        """For each row, the row whose id it has in this role's column."""
+        links: Array = np.full(sum(part.size for part in self._parts), ROOT)
+        if not any(part.columns.find(role) for part in self._parts):
+            return links
         database = sqlite3.connect("")
         database.execute("CREATE TABLE link (row INTEGER PRIMARY KEY, part, key, parent)")
         for number, part in enumerate(self._parts):
             for block in part.blocks():
-                ids, parents = block.trimmed("id"), block.trimmed("parent")
+                ids, parents = block.trimmed("id"), block.trimmed(role)
                 ids = pc.if_else(is_rounded(ids), None, ids)
                 parents = pc.if_else(pc.is_in(parents, _NO_PARENT), None, parents)
                 keys = (cells.values_of(_keys(column, block)) for column in (ids, parents))
@@ -64,8 +72,9 @@ class Threads:
         cursor = database.execute(_LINK, (ORPHAN,))
         while found := cursor.fetchmany(65_536):
             children, their_parents = np.array(found).T
-            self.parents[children] = their_parents
+            links[children] = their_parents
         database.close()
+        return links
 
     def _climb(self) -> tuple[Array, Array]:
         """Each row's farthest ancestor, and the lowest row on the way, by doubling the step."""
@@ -88,29 +97,52 @@ class Threads:
         return self._climb()[0]
 
     @cached_property
+    def depths(self) -> Array:
+        """For each row, its number of ancestors. A missing parent counts as one."""
+        depths = (self.parents != ROOT).astype(int)
+        above = self.parents.copy()
+        while len(rows := np.flatnonzero(above >= 0)):
+            depths[rows], above[rows] = depths[rows] + depths[above[rows]], above[above[rows]]
+        return np.asarray(depths)
+
+    @cached_property
     def _posts(self) -> sqlite3.Connection:
         database = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, database.close)
-        database.execute("CREATE TABLE post (id, text, row INTEGER PRIMARY KEY, author, parent)")
+        database.execute(
+            "CREATE TABLE post (id, text, row INTEGER PRIMARY KEY, author, parent, images)"
+        )
         is_parent = np.zeros(len(self.parents), bool)
-        is_parent[self.parents[self.parents >= 0]] = True
+        for links in (self.parents, self._quoted):
+            is_parent[links[links >= 0]] = True
         for block in (block for part in self._parts for block in part.blocks()):
             database.executemany(
-                "INSERT INTO post VALUES (?, ?, ?, ?, ?)",
+                "INSERT INTO post VALUES (?, ?, ?, ?, ?, ?)",
                 (
-                    (post.id, post.text, post.row, post.author, post.parent_id)
-                    for post in block.posts()
+                    (post.id, post.text, post.row, post.author, post.parent_id, images)
+                    for post, images in zip(
+                        block.posts(), cells.values_of(block.role("images")), strict=True
+                    )
                     if is_parent[post.row]
                 ),
             )
         return database
 
+    def post(self, row: int) -> Post:
+        """A post that another replies to or quotes."""
+        *stored, images = self._posts.execute("SELECT * FROM post WHERE row = ?", (row,)).fetchone()
+        return replace(Post(*stored), images=named_in(images)) if images else Post(*stored)
+
+    def quoted_row(self, row: int) -> int | None:
+        return found if (found := int(self._quoted[row])) >= 0 else None
+
+    def rows_above(self, row: int, most: int | None = None) -> list[int]:
+        """Nearest first. Where there are more than `most`, the last is still the root."""
+        rows: list[int] = []
+        while (row := self.parents.item(row)) >= 0 and len(rows) != most:
+            rows.append(row)
+        return rows if row < 0 else [*rows[:-1], self.roots.item(row)]
+
     def ancestors(self, post: Post, most: int | None = None) -> tuple[Post, ...]:
-        """Nearest first. A deleted ancestor is there, with no text."""
-        found: list[Post] = []
-        row = int(self.parents[post.row])
-        while row >= 0 and len(found) != most:
-            stored = self._posts.execute("SELECT * FROM post WHERE row = ?", (row,)).fetchone()
-            found.append(Post(*stored))
-            row = int(self.parents[row])
-        return tuple(found)
+        """As `rows_above`. A deleted ancestor is there, with no text."""
+        return tuple(map(self.post, self.rows_above(post.row, most)))

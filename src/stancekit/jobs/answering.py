@@ -10,13 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stancekit.core.answers import Answers, Array
-from stancekit.core.model import Model
+from stancekit.core.model import IMAGES, Model
 from stancekit.core.post import Example, Target
 from stancekit.core.progress import Progress, silent
 from stancekit.io import cells, spool
 from stancekit.io.corpus import Corpus
 from stancekit.io.part import Block
-from stancekit.io.store import Shelf
+from stancekit.io.store import Shelf, fingerprint
+from stancekit.jobs.surroundings import NO_CAPTION, Needs, Surroundings
+from stancekit.text.content import all_that_is_read
 
 # A model reads no more of a post than about this, and each pair costs a little besides.
 _COSTLY_BYTES, _OVERHEAD = 2_500, 60
@@ -34,8 +36,10 @@ class Chunk:
     resumed: int = 0
 
 
-def examples_of(block: Block, targets: Sequence[Target], from_column: bool) -> list[Example]:
-    posts = block.posts()
+def examples_of(
+    block: Block, targets: Sequence[Target], from_column: bool, times: bool = False
+) -> list[Example]:
+    posts = block.posts(times)
     if targets:
         return [Example(post, target) for post in posts for target in targets]
     if not from_column:
@@ -86,8 +90,7 @@ class _Memory:
 
     @staticmethod
     def _key(example: Example) -> bytes:
-        text = f"{example.target_name}\0{example.post.text}"
-        return hashlib.blake2b(text.encode(), digest_size=16).digest()
+        return hashlib.blake2b(all_that_is_read(example).encode(), digest_size=16).digest()
 
     def recall(self, examples: Sequence[Example], rows: Array, answers: Answers) -> Array:
         """Fill in those of `rows` that are known, and return the others."""
@@ -125,6 +128,14 @@ def _ask(
         answers.put(rows, model.predict(asked, context))
 
 
+def have_content(examples: Sequence[Example], sees: bool) -> Array:
+    """Whether each has a text or, for a model that sees, a usable image."""
+    texts = pa.array([example.post.text for example in examples], pa.large_string())
+    filled: Array = ~cells.is_blank(texts).to_numpy(zero_copy_only=False)
+    filled |= np.array([sees and bool(e.post.images) for e in examples], bool)
+    return filled
+
+
 def answer_all(model: Model, examples: Sequence[Example], progress: Progress = silent) -> Answers:
     """Answers for examples that are already in memory, such as gold rows."""
     context = model.prepare([e for e in examples if e.post.text.strip()], progress)
@@ -139,7 +150,7 @@ def answer_with(
     stage: str = "Predicting",
 ) -> Answers:
     texts = pa.array([example.post.text for example in examples], pa.large_string())
-    rows: Array = np.flatnonzero(~cells.is_blank(texts).to_numpy(zero_copy_only=False))
+    rows: Array = np.flatnonzero(have_content(examples, IMAGES in model.reads))
     answers = Answers.blank(len(examples), len(model.labels))
     for start, end in chunk_spans(pc.binary_length(texts).to_numpy()[rows], model.chunk_size):
         progress(stage, start, len(rows))
@@ -155,8 +166,10 @@ class Job:
     corpus: Corpus
     targets: Sequence[Target] = ()
     progress: Progress = silent
+    needs: Needs | None = None
 
     def __post_init__(self) -> None:
+        self.surroundings = Surroundings(self.corpus, self.needs or Needs(self.model.reads))
         self.from_column = self.model.needs_target and not self.targets
         self.per_post = len(self.targets) or 1
         if self.from_column:
@@ -168,6 +181,19 @@ class Job:
     def __iter__(self) -> Iterator[Example]:
         return examples_to_ask(self.corpus, self.targets, self.from_column)
 
+    def examples_in(self, block: Block) -> list[Example]:
+        return examples_of(block, self.targets, self.from_column, self.surroundings.needs_times)
+
+    def _surrounded(self, chunk: Chunk) -> Array:
+        """Give the chunk's examples their surroundings, and return which of them can be asked."""
+        if not self.surroundings.are_needed:
+            filled: Array = ~chunk.block.empty[chunk.rows]
+            return filled
+        found = self.surroundings.attach(chunk.examples)
+        chunk.examples = [own or bare for own, bare in zip(found, chunk.examples, strict=True)]
+        chunk.answers.fail([row for row, own in enumerate(found) if own is None], NO_CAPTION)
+        return have_content(chunk.examples, IMAGES in self.model.reads) & ~chunk.answers.failed
+
     def run(self, shelf: Shelf | None = None) -> Iterator[Chunk]:
         """Yield the chunks in order. Those on `shelf` are reused, apart from their failed rows."""
         classes = len(self.model.labels)
@@ -176,17 +202,19 @@ class Job:
         done = 0
         self.progress("Predicting", 0, len(self))
         for block in self.corpus.blocks():
-            examples = examples_of(block, self.targets, self.from_column)
+            examples = self.examples_in(block)
             lengths = np.repeat(pc.binary_length(block.texts).to_numpy(), self.per_post)
-            for start, end in chunk_spans(lengths, self.model.chunk_size):
+            for start, end in chunk_spans(lengths, self.model.chunk_size // self.surroundings.cost):
                 rows, key = np.arange(start, end) // self.per_post, f"{done}+{end - start}"
+                chunk = Chunk(block, rows, examples[start:end], Answers.blank(len(rows), classes))
+                wanted = self._surrounded(chunk)
+                if self.surroundings.come_from_other_files:
+                    key += fingerprint([*map(all_that_is_read, chunk.examples), wanted.tolist()])
                 if shelf and (stored := shelf.get(key)):
-                    answers = _from_bytes(stored)
-                    wanted, resumed = answers.failed, int((~answers.failed).sum())
-                else:
-                    answers = Answers.blank(len(rows), classes)
-                    wanted, resumed = ~block.empty[rows], 0
-                chunk = Chunk(block, rows, examples[start:end], answers, resumed)
+                    chunk.answers = _from_bytes(stored)
+                    wanted &= chunk.answers.failed
+                    chunk.resumed = int((~chunk.answers.failed).sum())
+                answers = chunk.answers
                 if wanted.any():
                     unknown = np.flatnonzero(wanted)
                     if memory:

@@ -35,6 +35,7 @@ def run_into(
             yield layout.table(chunk)
 
     consume(layout.schema, tables())
+    summary.notes += job.surroundings.notes()
     summary.seconds = time.monotonic() - started
     return summary
 
@@ -51,6 +52,7 @@ def _identity(job: Job) -> dict[str, Any]:
             if value not in (None, True, {})
         },
         "sources": job.corpus.describe(),
+        **job.surroundings.describe(),
     }
 
 

@@ -47,6 +47,8 @@ Receiver = Callable[[int, Reply], None]
 class Backend(Protocol):
     #: Characters of posts that it gets through in some seconds.
     chunk_size: int
+    #: Whether it is known to take images.
+    sees: bool
 
     def describe(self) -> dict[str, Any]:
         """What decides its replies. It is saved, so it holds no key and no address."""

@@ -1,17 +1,21 @@
 """The one way to ask an LLM: through a lasting cache, so that no call is paid for twice."""
 
+import copy
 import hashlib
 import json
 import threading
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from stancekit.core.errors import StancekitError
 from stancekit.core.runtime import Runtime
 from stancekit.io import store
 from stancekit.llm.budget import Budget
 from stancekit.llm.chat import Backend, Reply, Request
+
+if TYPE_CHECKING:
+    from stancekit.llm.local import Local
 
 CACHE = "llm-cache.sqlite"
 _UNUSABLE_AT_FIRST = 50
@@ -32,12 +36,23 @@ class Llm:
         self.name = runtime.require_llm(needed_by)
         self._runtime, self._backend = runtime, _backend(runtime, self.name)
         self.chunk_size, self.is_dry = self._backend.chunk_size, runtime.dry_run
+        self.sees = self._backend.sees
         self._cache, self._lock = store.Shelf(store.home() / CACHE), threading.Lock()
         self._foreseen: set[str] = set()
         self._unusable = 0
 
     def describe(self) -> dict[str, Any]:
         return self._backend.describe()
+
+    def local(self) -> "Local":
+        """The model in this process, unpacked and so able to learn."""
+        return cast("Local", self._backend).variant(None)
+
+    def tuned(self, weights: bytes) -> "Llm":
+        """This in-process LLM with adapters. The two share their encoded images."""
+        llm = copy.copy(self)
+        llm._backend = cast("Local", self._backend).variant(weights)
+        return llm
 
     def _key(self, request: Request) -> str:
         images = [hashlib.sha256(image).hexdigest() for image in request.images]

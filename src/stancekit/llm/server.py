@@ -96,6 +96,8 @@ def _reply(completion: Any, request: Request) -> Reply:
 
 
 class Server:
+    sees = False
+
     chunk_size = 30_000
 
     def __init__(self, name: str, runtime: Runtime, budget: Budget) -> None:

@@ -23,6 +23,7 @@ METHODS = {
     "mvsd-llm": "stancekit.methods.mvsd_llm:MvsdLlm",
     "lkesd": "stancekit.methods.lkesd.model:Lkesd",
     "dual-encoder": "stancekit.methods.dual_encoder.model:DualEncoder",
+    "prism": "stancekit.methods.prism.model:Prism",
 }
 
 
@@ -45,6 +46,10 @@ class Recipe:
     def name(self) -> str:
         return self.method.name
 
+    @property
+    def reads(self) -> frozenset[str]:
+        return self.method.reads_with(self.options)
+
     def describe(self) -> dict[str, Any]:
         """A file that an option names counts by its last change."""
         paths = (value for _, value in self.options if isinstance(value, Path) and value.exists())
@@ -58,7 +63,7 @@ class Recipe:
     def fit(self, training: Training, runtime: Runtime) -> Method:
         self.method.check_fits(training, runtime)
         model = self.method.fit(training, self.options, runtime)
-        return model.calibrated(training) if self.method.needs_labels else model
+        return model.calibrated(training) if self.method.needs_labels and training.dev else model
 
 
 def recipes(specs: Sequence[str], shared: Mapping[str, Any] | None = None) -> list[Recipe]:

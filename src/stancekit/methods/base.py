@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stancekit.core.answers import Answers, Array
 from stancekit.core.errors import InputError, listing
 from stancekit.core.labels import STANCES, are_stances
-from stancekit.core.model import Model
+from stancekit.core.model import THREAD, Model
 from stancekit.core.post import Example
 from stancekit.core.progress import Progress, silent
 from stancekit.core.runtime import Runtime
@@ -61,6 +61,12 @@ class Options(BaseModel):
             ) from None
 
 
+class ThreadOptions(Options):
+    #: Read a reply with its thread, and a post with the one that it quotes.
+    thread: bool = True
+    thread_tokens: int = Field(96, ge=16, le=32_000)
+
+
 @dataclass(frozen=True)
 class Training:
     """What `fit` learns from. It is empty for a method that needs no labels."""
@@ -101,9 +107,11 @@ class Method(Model):
     name: ClassVar[str]
     options_type: ClassVar[type[Options]] = Options
     needs_labels: ClassVar[bool] = True
+    #: Whether a method that learns from labels can also do without.
+    works_untrained: ClassVar[bool] = False
     needs_stances: ClassVar[bool] = False
     needs_llm: ClassVar[bool] = False
-    #: The settings of a run that it heeds, among llm, network, glossary and language.
+    #: The settings of a run that it heeds, among llm, network, glossary, language and images.
     uses: ClassVar[frozenset[str]] = frozenset()
     #: The methods whose saved models it can go on training.
     continues_from: ClassVar[tuple[str, ...]] = ()
@@ -112,8 +120,20 @@ class Method(Model):
         self.contents, self.runtime = contents, runtime
         self.labels = tuple(contents.manifest["labels"])
         self.needs_target = contents.manifest["needs_target"]
+        self.options: Any = self.options_type(**contents.manifest["options"])
+        self.reads = self.reads_with(self.options)
         digests = np.frombuffer(contents.files.get(TRAINING_ROWS, b""), "<u8")
         self.training_rows = frozenset(digests.tolist())
+
+    @classmethod
+    def reads_with(cls, options: Any) -> frozenset[str]:
+        """What a model with these options takes in besides a post's text."""
+        return frozenset([THREAD] if isinstance(options, ThreadOptions) and options.thread else [])
+
+    def relabelled(self, labels: tuple[str, ...]) -> Self:
+        """For a method that is offered its labels, and has learned none."""
+        manifest = self.contents.manifest | {"labels": list(labels)}
+        return type(self)(Contents(manifest, self.contents.files), self.runtime)
 
     @classmethod
     def check_fits(cls, training: Training, runtime: Runtime) -> None:

@@ -24,15 +24,25 @@ from stancekit.nn.linear import linear_from
 from stancekit.nn.saliency import saliency
 from stancekit.nn.scorer import Pass, Scores
 from stancekit.nn.tokenizer import Pair, PairTokenizer
-from stancekit.text import statements
+from stancekit.text import statements, threads
 from stancekit.text.normalise import for_encoder
 from stancekit.text.words import in_original
 
 
-def pairs_of(examples: Sequence[Example], as_statement: bool = True) -> list[Pair]:
+def pairs_of(
+    examples: Sequence[Example], as_statement: bool = True, thread_tokens: int = 0
+) -> list[Pair]:
     """An NLI backbone reads the target as a statement, and any other reads it bare."""
     word = statements.one_pass if as_statement else statements.described
-    return [(for_encoder(e.post.text), word(e.target) if e.target else None) for e in examples]
+    return [
+        (
+            threads.after_post(
+                for_encoder(e.post.text), threads.turns(e, thread_tokens, for_encoder)
+            ),
+            word(e.target) if e.target else None,
+        )
+        for e in examples
+    ]
 
 
 def changed_backbone(
@@ -124,12 +134,19 @@ class EncoderMethod(Method):
 class CrossEncoder(EncoderMethod):
     """One encoder reads the post and the target together, under a linear head."""
 
+    @property
+    def thread_tokens(self) -> int:
+        """The room that the thread gets beside the post."""
+        return int(self.options.thread * self.options.thread_tokens)
+
     def build(self) -> Any:
         changes = load(self.contents.files[WEIGHTS])
         return changed_backbone(self.backbone, changes, len(self.labels), self.hardware.dtype)
 
     def pass_over(self, network: Any, batch: Sequence[Example]) -> Pass:
-        pairs = pairs_of(batch, self.contents.manifest.get("as_statement", True))
+        pairs = pairs_of(
+            batch, self.contents.manifest.get("as_statement", True), self.thread_tokens
+        )
         return Pass(self.tokenizer, pairs, lambda _, tokens: network(tokens))
 
     @torch.inference_mode()

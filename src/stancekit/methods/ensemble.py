@@ -82,6 +82,12 @@ class Ensemble(Method):
         self.remembers = any(member.remembers for member in self.members)
 
     @classmethod
+    def reads_with(cls, options: EnsembleOptions) -> frozenset[str]:
+        return frozenset().union(
+            *(own.reads for own in methods.recipes(options.members.split("+")))
+        )
+
+    @classmethod
     def fit(cls, training: Training, options: EnsembleOptions, runtime: Runtime) -> Self:
         shared = {"backbone": options.backbone} if options.backbone else {}
         recipes = methods.recipes(options.members.split("+"), shared)

@@ -15,7 +15,7 @@ from stancekit.core.labels import are_stances
 from stancekit.core.runtime import Runtime
 from stancekit.io.model_folder import Contents
 from stancekit.methods import routing, tuning
-from stancekit.methods.base import WEIGHTS, Training
+from stancekit.methods.base import WEIGHTS, ThreadOptions, Training
 from stancekit.methods.encoded import CrossEncoder, changed_backbone, pairs_of
 from stancekit.methods.nli import shipped_adapter
 from stancekit.nn import device, loading, loop
@@ -27,7 +27,7 @@ _STEPS_FROM_COLD = 450
 _ROWS_FOR_EVERY_WEIGHT = 1_500
 
 
-class FinetuneOptions(tuning.TuningOptions):
+class FinetuneOptions(tuning.TuningOptions, ThreadOptions):
     #: How many of the top layers learn: half of them when starting from a stance model, else all.
     layers: int | None = Field(None, ge=1)
     #: Start from the shipped adapter when the labels are stances.
@@ -96,7 +96,11 @@ class Finetune(CrossEncoder):
             )
         hardware, is_nli = device.choose(runtime), loading.is_nli(backbone)
         tokenizer = loading.load_tokenizer(backbone)
-        rows = tuning.whole_rows(tokenizer(pairs_of(training.examples, is_nli)), training)
+        # A model that has learned from no thread would take one for part of the post.
+        has_threads = any(example.thread or example.quoted for example in training.train)
+        options = options.model_copy(update={"thread": options.thread and has_threads})
+        pairs = pairs_of(training.examples, is_nli, options.thread * options.thread_tokens)
+        rows = tuning.whole_rows(tokenizer(pairs), training)
         start = _starting_changes(_start(training, options, backbone), training.labels)
         with loop.seeded(training.seed):
             network = changed_backbone(backbone, start, len(training.labels), torch.float32)

@@ -28,8 +28,7 @@ class MvsdLlm(Prompt):
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         super().__init__(contents, runtime)
-        self._options = MvsdLlmOptions(**contents.manifest["options"])
-        self._attacher = networks.of_model(contents, runtime, self._options.kinds)
+        self._attacher = networks.of_model(contents, runtime, self.options.kinds)
         self.chunk_size = min(self.chunk_size, self._attacher.judge.chunk_size)
         self.extras = ("paths", *self.extras)
 
@@ -44,7 +43,7 @@ class MvsdLlm(Prompt):
         return super().describe() | networks.described(self._attacher, self.contents, self.runtime)
 
     def _paths(self, links: list[Link] | None) -> list[str]:
-        return paths_in_words(links or [], self._options.descriptions)
+        return paths_in_words(links or [], self.options.descriptions)
 
     def predict(self, batch: Sequence[Example], context: object = None) -> Answers:
         links = self._attacher.attach(batch).links

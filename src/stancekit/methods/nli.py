@@ -7,13 +7,14 @@ from typing import Any, Self
 
 import torch
 
+from stancekit.core.answers import Answers
 from stancekit.core.model import Model
 from stancekit.core.post import Example, Target
 from stancekit.core.runtime import Runtime
 from stancekit.io import model_folder
 from stancekit.io.model_folder import Contents
-from stancekit.methods import routing
-from stancekit.methods.base import MULTILINGUAL_ROUTE, WEIGHTS, Options, Training
+from stancekit.methods import inheriting, routing
+from stancekit.methods.base import MULTILINGUAL_ROUTE, WEIGHTS, ThreadOptions, Training
 from stancekit.methods.encoded import CrossEncoder
 from stancekit.nn import loading
 from stancekit.nn.backbone import ENGLISH, MULTILINGUAL, Backbone
@@ -26,7 +27,7 @@ ADAPTERS = Path(__file__).with_name("adapters")
 SHIPPED = {ENGLISH: "english", MULTILINGUAL: "multilingual"}
 
 
-class NliOptions(Options):
+class NliOptions(ThreadOptions):
     #: Without one, each post goes to the default backbone for its language.
     backbone: str | None = None
     #: Use the shipped adapter, where the backbone is the one that it was trained on.
@@ -60,6 +61,11 @@ class Nli(CrossEncoder):
         backbone = Backbone.find(options.backbone or ENGLISH)
         bare = Contents(cls.manifest(Training(), options, backbone=asdict(backbone)), {})
         contents = (options.adapter and shipped_adapter(backbone)) or bare
+        # Threads have been tried with the shipped adapters alone.
+        options = options.model_copy(update={"thread": options.thread and contents is not bare})
+        contents = replace(
+            contents, manifest=contents.manifest | {"options": options.model_dump(mode="json")}
+        )
         return cls(
             contents if options.backbone else routing.routed(contents, runtime, options.adapter),
             runtime,
@@ -69,6 +75,15 @@ class Nli(CrossEncoder):
     def signature(self) -> str:
         routes = {ENGLISH: "nli:english", MULTILINGUAL: MULTILINGUAL_ROUTE}
         return routes.get(self.backbone.name, self.name)
+
+    @property
+    def thread_tokens(self) -> int:
+        return 0
+
+    def predict(self, batch: Sequence[Example], context: object = None) -> Answers:
+        if not (self.options.thread and any(e.thread or e.quoted for e in batch)):
+            return super().predict(batch)
+        return inheriting.with_threads(super().predict, batch, self.options.thread_tokens)
 
     def build(self) -> Any:
         return super().build() if self.has_adapter else loading.load_with_own_head(self.backbone)
@@ -103,5 +118,4 @@ class Nli(CrossEncoder):
     def _narrowed(self, labels: tuple[str, ...]) -> Model:
         if self.has_adapter:
             return super()._narrowed(labels)
-        manifest = self.contents.manifest | {"labels": list(labels)}
-        return type(self)(replace(self.contents, manifest=manifest), self.runtime)
+        return self.relabelled(labels)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from pydantic import Field
 
-from stancekit.core.answers import OK, Answers, repeated
+from stancekit.core.answers import Answers, repeated
 from stancekit.core.errors import InputError
 from stancekit.core.evidence import Evidence
 from stancekit.core.labels import STANCES
@@ -21,14 +22,16 @@ from stancekit.io import corpus as corpora
 from stancekit.io.model_folder import Contents
 from stancekit.llm import prompts
 from stancekit.llm.client import Llm
-from stancekit.methods.base import Method, Options, Training
+from stancekit.methods import asking
+from stancekit.methods.base import Method, ThreadOptions, Training
+from stancekit.text import threads
 from stancekit.text.content import content_digests
-from stancekit.text.words import place_of_quote
 
 _EXAMPLES, _MOST_EXAMPLES = "examples.json", 50
 
 
-class PromptOptions(Options):
+class PromptOptions(ThreadOptions):
+    thread_tokens: int = Field(256, ge=16, le=32_000)
     #: A table of posts with targets and labels, shown as solved cases in every prompt.
     examples: Path | None = None
     #: Ask why, in a second call for each row.
@@ -90,8 +93,7 @@ class Prompt(Method):
         return super().describe() | {"llm": self.llm.describe()}
 
     def _narrowed(self, labels: tuple[str, ...]) -> Model:
-        manifest = self.contents.manifest | {"labels": list(labels)}
-        return type(self)(replace(self.contents, manifest=manifest), self.runtime)
+        return self.relabelled(labels)
 
     @cached_property
     def _solved(self) -> list[tuple[str, str]]:
@@ -102,46 +104,25 @@ class Prompt(Method):
             if label in self.labels
         ]
 
-    def _cases(self, batch: Sequence[Example], clues: Sequence[Sequence[str]]) -> list[str]:
-        return [
-            prompts.case(example.post.text, example.target or Target(""), self.labels, own)
-            for example, own in zip(batch, clues, strict=True)
-        ]
+    def _case(self, example: Example, clues: Sequence[str]) -> str:
+        context = threads.turns(example, self.options.thread * self.options.thread_tokens)
+        before = prompts.conversation(context, example.post)
+        return prompts.case(
+            example.post.text, example.target or Target(""), self.labels, clues, before
+        )
 
     def ask_why(
         self, batch: Sequence[Example], labels: Sequence[str], clues: Sequence[Sequence[str]]
     ) -> list[Evidence]:
-        cases = self._cases(batch, clues)
-        reasons = self.llm.ask(list(map(prompts.reason, cases, labels)))
-        replies = self.llm.ask(list(map(prompts.evidence, cases, labels)))
-        found = []
-        for example, paths, reason, reply in zip(batch, clues, reasons, replies, strict=True):
-            quotes = [] if reply.error else prompts.quotes_in(reply.text)
-            spans = filter(None, (place_of_quote(example.post.text, quote) for quote in quotes))
-            pieces = [(start, end, float(end - start)) for start, end in spans]
-            said = None if reason.error else reason.text
-            found.append(
-                Evidence("quote", pieces, list(paths), said, quotes, reason.error or reply.error)
-            )
-        return found
+        questions = [(case, ()) for case in map(self._case, batch, clues)]
+        found = asking.evidence_of(self.llm, batch, questions, labels)
+        return [replace(own, paths=list(paths)) for own, paths in zip(found, clues, strict=True)]
 
     def ask(self, batch: Sequence[Example], clues: Sequence[Sequence[str]]) -> Answers:
-        cases = self._cases(batch, clues)
-        answers = Answers.blank(len(batch), len(self.labels), OK)
-        answers.decided_by = repeated(self.name, len(batch))
+        cases = list(map(self._case, batch, clues))
+        replies = self.llm.ask([prompts.stance(case, self.labels, self._solved) for case in cases])
+        answers = asking.answers_of(replies, self.labels, self.name)
         answers.cut[:] = [len(example.post.text) > prompts.MOST_CHARACTERS for example in batch]
-        for row, reply in enumerate(
-            self.llm.ask([prompts.stance(c, self.labels, self._solved) for c in cases])
-        ):
-            if reply.error:
-                answers.fail([row], reply.error)
-            elif reply.probabilities:
-                answers.probabilities[row], answers.chosen[row] = (
-                    reply.probabilities,
-                    np.argmax(reply.probabilities),
-                )
-            else:
-                answers.chosen[row] = self.labels.index(reply.text)
         if "reason" in self.extras:
             # A dry run has no labels, and counts these calls too.
             rows = np.flatnonzero((answers.chosen >= 0) | self.runtime.dry_run).tolist()

@@ -1,6 +1,7 @@
 """Keep posts in other languages away from a model that reads only English."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -91,7 +92,10 @@ class Router:
         if english:
             answers.put(english, own([batch[row] for row in english]))
         if foreign and self._others:
-            answers.put(foreign, self._others.predict([batch[row] for row in foreign]))
+            theirs = [batch[row] for row in foreign]
+            if not self._contents.manifest["options"].get("thread"):
+                theirs = [replace(example, thread=(), quoted=None) for example in theirs]
+            answers.put(foreign, self._others.predict(theirs))
         return answers
 
     def explain(

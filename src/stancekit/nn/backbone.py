@@ -17,7 +17,9 @@ ENGLISH = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 TAGGER = "dslim/bert-base-NER"
 SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
+VISION = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _PINNED = {
+    VISION: "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",
     ENGLISH: "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
     MULTILINGUAL: "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
     TAGGER: "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
@@ -90,6 +92,11 @@ class Backbone:
     @property
     def is_local(self) -> bool:
         return Path(self.name).is_absolute()
+
+    @property
+    def reference(self) -> str:
+        """The name by which `find` finds exactly this."""
+        return self.name if self.is_local else f"{self.name}@{self.revision}"
 
     def file(self, name: str) -> Path | None:
         if self.is_local:

@@ -115,7 +115,7 @@ class _State:
 def fit(
     module: nn.Module,
     lengths: Sequence[int],
-    loss: Callable[[list[int]], Tensor],
+    loss: Callable[[list[int]], Tensor | Iterator[Tensor]],
     schedule: Schedule,
     dev_score: Callable[[], float] | None = None,
     shelf: Shelf | None = None,
@@ -126,6 +126,7 @@ def fit(
     """Train the parameters that require gradients, and leave them as they scored best.
 
     `loss` gets the positions of a batch's rows, whose numbers of tokens are in `lengths`.
+    It may yield parts of its sum, each of which is freed before the next is made.
     `new` is a part of the module with a rate of its own. Every batch mixes the rows' `groups`.
     """
     rng = np.random.default_rng(schedule.seed)
@@ -146,7 +147,9 @@ def fit(
             group["lr"] = group["peak"] * share
         module.train()
         with seeded(schedule.seed * 1_000_003 + step), torch.enable_grad():
-            loss(batches[step]).backward()
+            parts = loss(batches[step])
+            for part in [parts] if isinstance(parts, Tensor) else parts:
+                part.backward()
         if not torch.nn.utils.clip_grad_norm_(state.parameters, 1.0).isfinite():
             raise StancekitError("Training diverged.\nTry a lower rate, with --set rate=NUMBER.")
         state.optimizer.step()

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 
 from stancekit import methods
 from stancekit.core.errors import InputError, listing
-from stancekit.core.model import Model
+from stancekit.core.model import HISTORY, IMAGES, Model
 from stancekit.core.progress import Progress, silent
 from stancekit.core.runtime import Runtime, Usage
 from stancekit.io import corpus as corpora
@@ -16,6 +16,8 @@ from stancekit.io.codebook import Targets, resolve_targets
 from stancekit.io.corpus import Corpus
 from stancekit.io.options import ReadOptions
 from stancekit.jobs.answering import Job, require_targets
+from stancekit.jobs.surroundings import Needs
+from stancekit.llm.client import Llm
 from stancekit.methods.base import Method, Training
 from stancekit.study.labelled import read_labelled
 from stancekit.study.rows import Rows
@@ -39,10 +41,15 @@ class Settings(TypedDict, total=False):
     author_column: str | None
     parent_column: str | None
     date_column: str | None
+    images_column: str | None
     label_map: Mapping[str, str]
     date_order: Literal["day-first", "month-first"] | None
     encoding: str | None
     sheet: str | None
+    image_root: PathLike | None
+    fetch_images: bool
+    history: PathLike | None
+    captions: bool | None
 
     method: str | None
     backbone: str | None
@@ -78,7 +85,7 @@ class Call:
             key: value for key, value in settings.items() if value not in (None, "")
         }
         given |= {key: Path(given[key]) for key in ("network", "glossary") if key in given}
-        given |= {key: str(given[key]) for key in ("llm",) if key in given}
+        given |= {key: str(given[key]) for key in ("llm", "image_root", "history") if key in given}
 
         def among(kind: Any) -> Any:
             return kind(**{f.name: given[f.name] for f in fields(kind) if f.name in given})
@@ -89,16 +96,22 @@ class Call:
         self.method: str | None = given.get("method")
         self.options = dict(given.get("options", {}))
         self.options |= {key: str(given[key]) for key in ("backbone",) if key in given}
+        #: Inputs that options name, which no output may replace.
+        self.side_files = [Path(given[key]) for key in ("history", "glossary") if key in given]
+        self._has_images = False
+        self._chosen: list[Model] = []
 
     def read(self, data: Any, needs_text: bool = True) -> Corpus:
-        return corpora.read(data, self.reading, self.progress, needs_text)
+        corpus = corpora.read(data, self.reading, self.progress, needs_text)
+        self._has_images |= corpus.has("images")
+        return corpus
 
     def model(self, model: Model | PathLike | None, labels: str | Sequence[str] | None) -> Model:
         if model is None:
             recipe = methods.recipe(
                 self.method or ("prompt" if self.runtime.llm else "nli"), self.options
             )
-            if recipe.method.needs_labels:
+            if recipe.method.needs_labels and not recipe.method.works_untrained:
                 raise InputError(
                     f"The method {recipe.name} learns from labelled posts.\n"
                     f"Run stancekit train --method {recipe.name}, then pass its folder to --model."
@@ -114,21 +127,50 @@ class Call:
             model = methods.load(Path(model), self.runtime)
         if isinstance(model, Method):
             self.check_used([type(model)])
+        self._chosen = [model]
         if labels:
             return model.with_labels(labels.split(",") if isinstance(labels, str) else labels)
         return model
 
+    def needs(self, chosen: Sequence[Model | methods.Recipe] = ()) -> Needs:
+        """What these take in besides the text or, without any, what the last `model` does."""
+        chosen, runtime = chosen or self._chosen, self.runtime
+        reads = {name for own in chosen for name in own.reads}
+        if self.reading.history and HISTORY not in reads:
+            raise InputError(
+                "--history is read by the method prism alone.\n"
+                "Use that, with --set persona=true or --set history=true."
+            )
+        kinds = [own.method if isinstance(own, methods.Recipe) else type(own) for own in chosen]
+        uses = {name for kind in kinds if issubclass(kind, Method) for name in kind.uses}
+        if runtime.captions:
+            runtime.require_llm("--captions")
+        if IMAGES in uses | reads:
+            if runtime.captions is not None:
+                raise InputError(
+                    "prism makes its own captions. To leave them out, give --set intent=false."
+                )
+            blind = (getattr(own, "name", "a model") for own in chosen if IMAGES not in own.reads)
+            return Needs(reads, blind=list(dict.fromkeys(blind)))
+        if not (runtime.llm and self._has_images) or runtime.captions is False:
+            return Needs(reads)
+        # A server does not say whether it sees, so it gets images only if it has no other use.
+        llm = Llm(runtime, "")
+        return Needs(reads, llm if runtime.captions or "llm" not in uses or llm.sees else None)
+
     def check_used(self, chosen: Sequence[type[Method]]) -> None:
         """An option that the methods would ignore must not look as if it had worked."""
         for name, users in _USERS.items():
+            if name == "llm" and self._has_images and self.runtime.captions is not False:
+                continue
             if getattr(self.runtime, name) and not any(name in method.uses for method in chosen):
                 raise InputError(
                     f"The method {listing(method.name for method in chosen)} does not use "
                     f"--{name}.\nLeave it out, or use {users}."
                 )
 
-    def rows(self, data: Any, target: Targets, notes: list[str]) -> Rows:
-        labelled = read_labelled(self.read(data), resolve_targets(target))
+    def rows(self, corpus: Corpus, target: Targets, needs: Needs, notes: list[str]) -> Rows:
+        labelled = read_labelled(corpus, resolve_targets(target), needs, self.progress)
         rows = Rows.of(labelled)
         notes += labelled.notes
         return rows
@@ -138,4 +180,4 @@ class Call:
         if model is None and not self.method and not targets:
             # Known before any model is fetched or imported.
             require_targets(corpus)
-        return Job(self.model(model, labels), corpus, targets, self.progress)
+        return Job(self.model(model, labels), corpus, targets, self.progress, self.needs())

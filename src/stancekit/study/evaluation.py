@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stancekit.core.answers import Answers
+from stancekit.core.answers import Answers, Array
 from stancekit.core.errors import InputError, counted
 from stancekit.core.labels import STANCES, ordered
 from stancekit.core.model import Model
@@ -18,11 +18,12 @@ from stancekit.stats.metrics import Outcomes, calibration_error, ranking_scores
 from stancekit.stats.splitting import codes
 from stancekit.study import matching
 from stancekit.study.labelled import Labelled, check_known
+from stancekit.study.rows import field_values
 from stancekit.text.content import content_digests
 from stancekit.text.tables import percent, plain_table
 
 NO_ANSWER = "(none)"
-_TARGETS_SHOWN = 20
+_TARGETS_SHOWN, MOST_GROUPS = 20, 50
 
 
 @dataclass
@@ -43,6 +44,8 @@ class Evaluation:
     confusion: dict[str, dict[str, int]]
     f1_avg: float | None = None
     f1_avg_by_target: float | None = None
+    #: With `by`, the scores for each value of that field.
+    per_group: dict[str, dict[str, float]] = field(default_factory=dict)
     seen_in_training: int = 0
     notes: list[str] = field(default_factory=list)
 
@@ -63,12 +66,16 @@ class Evaluation:
             [n, percent(getattr(self, n)), "", ""] for n in ("auroc", "auprc", "calibration_error")
         ]
         yield plain_table([counted(self.rows, "row"), "score", "95% interval", "majority"], rows)
-        for title, figures in (("class", self.per_class), ("target", self.per_target)):
+        for title, figures in (
+            ("class", self.per_class),
+            ("target", self.per_target),
+            ("group", self.per_group),
+        ):
             rows = [
                 [name, *(f"{v:,}" if isinstance(v, int) else percent(v) for v in values.values())]
                 for name, values in list(figures.items())[:_TARGETS_SHOWN]
             ]
-            if len(rows) > 1:
+            if len(rows) > (title != "group"):
                 yield plain_table([title, *next(iter(figures.values()))], rows)
             if len(figures) > _TARGETS_SHOWN:
                 yield f"... and {len(figures) - _TARGETS_SHOWN:,} more, which --json lists."
@@ -88,7 +95,20 @@ def outcomes_of(examples: Sequence[Example], answers: Answers, labels: Sequence[
     return Outcomes(every, np.array(gold), places[answers.chosen], targets)
 
 
-def score(gold: Labelled, answers: Answers, labels: Sequence[str]) -> Evaluation:
+def groups_of(gold: Labelled, by: str | None) -> dict[str, Array]:
+    """For each value of a field, which of the gold rows have it."""
+    if not by:
+        return {}
+    values = field_values(gold.corpus, by)[[example.post.row for example in gold.examples]]
+    if len(distinct := set(values.tolist())) > MOST_GROUPS:
+        raise InputError(f"{by} has more than {MOST_GROUPS} values. Give --by a field with fewer.")
+    in_order = sorted(distinct - {None}) + [None] * (None in distinct)
+    return {f"{by} {'(none)' if value is None else value}": values == value for value in in_order}
+
+
+def score(
+    gold: Labelled, answers: Answers, labels: Sequence[str], groups: dict[str, Array]
+) -> Evaluation:
     outcomes = outcomes_of(gold.examples, answers, labels)
     every = outcomes.labels
     probabilities = np.zeros((len(answers), len(every)))
@@ -115,6 +135,11 @@ def score(gold: Labelled, answers: Answers, labels: Sequence[str]) -> Evaluation
         majority=outcomes.majority().scores(),
         per_class=outcomes.per_class(),
         per_target=dict(per_target),
+        per_group={
+            name: {"rows": int(rows.sum())}
+            | {n: float(v) for n, v in outcomes.scores_of(outcomes.confusion(rows)).items()}
+            for name, rows in groups.items()
+        },
         confusion={
             label: dict(zip([*every, NO_ANSWER], row, strict=True))
             for label, row in zip(every, counts, strict=True)
@@ -138,23 +163,27 @@ def _note_overlap(evaluation: Evaluation, gold: Labelled, training_rows: frozens
         )
 
 
-def evaluate_model(gold: Labelled, model: Model, progress: Progress) -> Evaluation:
+def evaluate_model(
+    gold: Labelled, model: Model, progress: Progress, groups: dict[str, Array]
+) -> Evaluation:
     gold.corpus.require("text")
     if model.needs_target and not any(example.target for example in gold.examples):
         require_targets(gold.corpus)
     _check_labels(gold, model.labels)
-    evaluation = score(gold, answer_all(model, gold.examples, progress), model.labels)
+    evaluation = score(gold, answer_all(model, gold.examples, progress), model.labels, groups)
     _note_overlap(evaluation, gold, model.training_rows)
     return evaluation
 
 
-def evaluate_predictions(gold: Labelled, predictions: matching.Predictions) -> Evaluation:
+def evaluate_predictions(
+    gold: Labelled, predictions: matching.Predictions, groups: dict[str, Array]
+) -> Evaluation:
     if not predictions.examples:
         raise InputError("The predictions have no rows.")
     if not np.isnan(predictions.answers.probabilities).all():
         _check_labels(gold, predictions.labels)
     places = matching.match(gold, predictions)
-    evaluation = score(gold, predictions.answers.take(places), predictions.labels)
+    evaluation = score(gold, predictions.answers.take(places), predictions.labels, groups)
     if not gold.corpus.has("text"):
         for example, place in zip(gold.examples, places, strict=True):
             example.post.text = predictions.examples[place].post.text

@@ -9,7 +9,7 @@ from stancekit.core.errors import InputError
 from stancekit.core.evidence import Evidence
 from stancekit.core.post import Example
 from stancekit.io.findings import notes_on
-from stancekit.jobs.answering import Job, answer_with, chunk_spans, examples_of
+from stancekit.jobs.answering import Job, answer_with, chunk_spans
 from stancekit.study import faithfulness
 from stancekit.study.explanations import Explanation, Explanations, Word
 from stancekit.study.faithfulness import Ask, Weighed, reworded, support
@@ -30,13 +30,14 @@ def _sampled(job: Job, posts: int | None, seed: int) -> list[Example]:
             "Take a random sample of the posts, as with -n 200."
         )
     wanted = set(np.random.default_rng(seed).choice(len(job.corpus), count, replace=False).tolist())
-    return [
+    examples = [
         example
         for block in job.corpus.blocks()
         if not wanted.isdisjoint(range(block.start, block.start + len(block)))
-        for example in examples_of(block, job.targets, job.from_column)
+        for example in job.examples_in(block)
         if example.post.row in wanted
     ]
+    return job.surroundings.attach_all(examples, job.progress)
 
 
 def _by_removal(example: Example, chosen: int, probability: float, ask: Ask) -> Evidence:
@@ -104,7 +105,12 @@ def explain(job: Job, posts: int | None, seed: int, check: bool) -> Explanations
             spans, weights = [(w.start, w.end) for w in row.words], [w.weight for w in row.words]
             weighed.append(Weighed(*given, spans, np.array(weights)))
     failed = int(answers.failed.sum()) + sum(row.error is not None for row in rows)
-    result = Explanations(rows, None, notes_on(job.corpus), failed + job.corpus.unreadable_count)
+    result = Explanations(
+        rows,
+        None,
+        notes_on(job.corpus) + job.surroundings.notes(),
+        failed + job.corpus.unreadable_count,
+    )
     if check:
         result.check = faithfulness.check(
             weighed,

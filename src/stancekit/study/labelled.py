@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from stancekit.core.errors import InputError, counted, listing
 from stancekit.core.labels import ordered
+from stancekit.core.model import IMAGES
 from stancekit.core.post import Example, Target
+from stancekit.core.progress import Progress
 from stancekit.io.corpus import Corpus
 from stancekit.io.findings import notes_on
 from stancekit.jobs.answering import examples_of
-
-_ANCESTORS = 50
+from stancekit.jobs.surroundings import Needs, Surroundings
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Labelled:
     examples: list[Example]
     labels: tuple[str, ...]
     notes: list[str]
+    #: Whether an image can stand in for a post's text.
+    sees: bool
 
 
 def _attach(examples: list[Example], targets: Sequence[Target], corpus: Corpus) -> None:
@@ -48,14 +51,16 @@ def _attach(examples: list[Example], targets: Sequence[Target], corpus: Corpus) 
         example.target = by_name.get(example.target_name.casefold())
 
 
-def read_labelled(corpus: Corpus, targets: Sequence[Target] = ()) -> Labelled:
+def read_labelled(
+    corpus: Corpus, targets: Sequence[Target], needs: Needs, progress: Progress
+) -> Labelled:
     corpus.require("label")
+    surroundings = Surroundings(corpus, needs, for_splitting=True)
     everything: list[Example] = []
     for block in corpus.blocks():
-        examples = examples_of(block, (), from_column=True)
+        examples = examples_of(block, (), True, surroundings.needs_times)
         for example, label in zip(examples, block.labels(), strict=True):
             example.label = label
-            example.thread = corpus.threads.ancestors(example.post, _ANCESTORS)
         everything += examples
     if targets:
         _attach(everything, targets, corpus)
@@ -64,11 +69,12 @@ def read_labelled(corpus: Corpus, targets: Sequence[Target] = ()) -> Labelled:
         raise InputError(
             f"No row of {corpus.name} has a label.\nName their column with --label-column."
         )
-    notes = notes_on(corpus)
+    examples = surroundings.attach_all(examples, progress)
+    notes = notes_on(corpus) + surroundings.notes()
     if unlabelled := len(everything) - len(examples):
         notes.append(f"Left out {counted(unlabelled, 'row')} with no label.")
     labels = ordered(example.label for example in examples if example.label)
-    return Labelled(corpus, everything, examples, labels, notes)
+    return Labelled(corpus, everything, examples, labels, notes, IMAGES in needs.reads)
 
 
 def check_known(examples: Sequence[Example], known: Sequence[str], name: str) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -11,19 +12,24 @@ from stancekit.core.errors import InputError, counted, listing
 from stancekit.core.labels import AGAINST, FAVOR, STANCES, are_stances, ordered
 from stancekit.io import cells
 from stancekit.io.corpus import Corpus
+from stancekit.jobs.answering import have_content
 from stancekit.stats import splitting
 from stancekit.study.labelled import Labelled, check_known
 from stancekit.text.content import content_digests
 
 LEAST_ROWS, LEAST_OF_A_LABEL = 12, 3
+_DEEPEST = 20
 _ROLE_OF = {"author": "author", "target": "target", "time": "date", "date": "date"}
 
 
 def field_values(corpus: Corpus, name: str) -> Array:
-    """For each row: its thread, author, target, time or document, or a column of the user's."""
+    """Each row's thread, depth, author, target, time or document, or a column of the user's."""
     if name == "thread":
         corpus.require("parent")
         return corpus.threads.roots
+    if name == "depth" and not corpus.filled_parts[0].columns.named(name):
+        corpus.require("parent")
+        return np.asarray(corpus.threads.depths.clip(max=_DEEPEST))
     if role := _ROLE_OF.get(name):
         corpus.require(role)
         if role == "date":
@@ -40,8 +46,8 @@ def field_values(corpus: Corpus, name: str) -> Array:
             )
     raise InputError(
         f'{corpus.name} has no column "{name}". Its columns are: '
-        f"{listing(corpus.filled_parts[0].types, 30)}.\nName one, or thread, author, target or "
-        f"time."
+        f"{listing(corpus.filled_parts[0].types, 30)}.\n"
+        "Name one, or thread, depth, author, target or time."
     )
 
 
@@ -54,8 +60,7 @@ class Rows:
     @classmethod
     def of(cls, labelled: Labelled) -> "Rows":
         """Rows that cannot be learned from are left out, and told of in `labelled.notes`."""
-        empty = np.concatenate([block.empty for block in labelled.corpus.blocks()])
-        examples = [example for example in labelled.examples if not empty[example.post.row]]
+        examples = list(compress(labelled.examples, have_content(labelled.examples, labelled.sees)))
         if dropped := len(labelled.examples) - len(examples):
             labelled.notes.append(f"Left out {counted(dropped, 'row')} with no text.")
         if not examples:

@@ -20,6 +20,7 @@ from stancekit.methods.base import Method, Training
 from stancekit.study.evaluation import outcomes_of
 from stancekit.study.labelled import check_known
 from stancekit.study.rows import Rows
+from stancekit.text.content import all_that_is_read
 
 _DEV_SHARE, _MOST_DEV_ROWS = 0.12, 600
 
@@ -75,10 +76,7 @@ class Trainer:
         return model.remembering(np.unique(np.concatenate([rows.contents, dev.contents, earlier])))
 
     def identity(self, recipe: methods.Recipe | None, seed: int, *sets: Rows) -> str:
-        data = [
-            [(e.post.text, e.target, e.label, [p.text for p in e.thread]) for e in s.examples]
-            for s in sets
-        ]
+        data = [[(all_that_is_read(e), e.target, e.label) for e in s.examples] for s in sets]
         return fingerprint(
             [__version__, recipe and recipe.describe(), self.runtime.identity(), seed, data]
         )

@@ -70,8 +70,7 @@ class DualEncoder(EncoderMethod):
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         super().__init__(contents, runtime)
-        self._options = DualEncoderOptions(**contents.manifest["options"])
-        self.rewrite = _rewriter(self._options)
+        self.rewrite = _rewriter(self.options)
 
     @classmethod
     def check_fits(cls, training: Training, runtime: Runtime) -> None:
@@ -99,7 +98,7 @@ class DualEncoder(EncoderMethod):
     def build(self) -> DualNetwork:
         with loop.seeded(0):
             network = DualNetwork(
-                loading.load_encoder(self.backbone), len(self.labels), self._options
+                loading.load_encoder(self.backbone), len(self.labels), self.options
             )
         apply_changes(network, load(self.contents.files[WEIGHTS]), self.hardware.dtype)
         return network
@@ -131,7 +130,7 @@ class DualEncoder(EncoderMethod):
             logits: Tensor = network.head(_read(network.encoder, tokens), targets(places))[0]
             return logits
 
-        posts = [(self.rewrite(example.post.text), self._options.statement) for example in batch]
+        posts = [(self.rewrite(example.post.text), self.options.statement) for example in batch]
         return Pass(self.tokenizer, posts, run, [e.target for e in batch], failures=failures)
 
     @torch.inference_mode()
@@ -142,7 +141,7 @@ class DualEncoder(EncoderMethod):
         targets, failures = self._targets(network, batch)
         reading = Pass(
             self.tokenizer,
-            [(self.rewrite(text), self._options.statement) for text in places_of],
+            [(self.rewrite(text), self.options.statement) for text in places_of],
             network,
         )
         places = list(places_of.values())

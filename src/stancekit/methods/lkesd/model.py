@@ -126,7 +126,7 @@ class Lkesd(EncoderMethod):
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         super().__init__(contents, runtime)
-        self._options = options = LkesdOptions(**contents.manifest["options"])
+        options = self.options
         self._graph = Cooccurrence.from_files(contents.files) if options.graph else None
         self._meanings = None
         if llm := contents.manifest["llm"]:
@@ -195,7 +195,7 @@ class Lkesd(EncoderMethod):
     def build(self) -> PromptReader:
         changes = load(self.contents.files[WEIGHTS])
         with loop.seeded(0):
-            head = Fusion(changes["head.label_words"], self._options)
+            head = Fusion(changes["head.label_words"], self.options)
         network = PromptReader(
             loading.load_encoder(self.backbone), head, self.tokenizer.mask_id or 0
         )
@@ -205,11 +205,11 @@ class Lkesd(EncoderMethod):
     @cached_property
     def _features(self) -> Features:
         encoder = self.network.encoder
-        depth = len(encoder.layers) - (self._options.layers or 0)
+        depth = len(encoder.layers) - (self.options.layers or 0)
         return Features(encoder, depth, self.tokenizer, self.hardware)
 
     def _hashtags(self, batch: Sequence[Example]) -> Hashtags:
-        return Hashtags(batch, self._features, self._meanings, self._graph, self._options.hops)
+        return Hashtags(batch, self._features, self._meanings, self._graph, self.options.hops)
 
     def pass_over(self, network: PromptReader, batch: Sequence[Example]) -> Pass:
         hashtags = self._hashtags(batch)

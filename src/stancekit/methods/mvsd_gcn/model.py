@@ -70,7 +70,7 @@ class MvsdGcn(Method):
 
     def __init__(self, contents: Contents, runtime: Runtime) -> None:
         super().__init__(contents, runtime)
-        self._options = options = MvsdGcnOptions(**contents.manifest["options"])
+        options = self.options
         text = contents.manifest.get("text")
         self._text = Finetune(contents.inner("text", text), runtime) if text else None
         self._attacher = (
@@ -112,7 +112,7 @@ class MvsdGcn(Method):
     @cached_property
     def _graph(self) -> _GraphView:
         assert self._attacher
-        return _GraphView(self.contents, self._options, self.runtime, self._attacher)
+        return _GraphView(self.contents, self.options, self.runtime, self._attacher)
 
     def predict(self, batch: Sequence[Example], context: object = None) -> Answers:
         text = read_text(self._text, batch, len(self.labels))
@@ -138,5 +138,5 @@ class MvsdGcn(Method):
         found = [evidence or Evidence("paths") for evidence in own]
         if self._attacher:
             for evidence, links in zip(found, self._attacher.attach(batch).links, strict=True):
-                evidence.paths = paths_in_words(links or [], self._options.descriptions)
+                evidence.paths = paths_in_words(links or [], self.options.descriptions)
         return found
