@@ -17,7 +17,7 @@ from stancekit.text.noise import noisy
 
 COLUMNS = ("id", "text", "target", "label")
 #: Rows of arabicstancex and of vast.
-FULL, SMALL = (4_000, 1_500), (700, 150)
+FULL, SMALL = (4_000, 1_500), (500, 80)
 # The shipped adapter has seen other rows of both sets, so finetune starts without it.
 DUAL = "dual-encoder:epochs=1"
 FINETUNE = "finetune:adapter=false,layers=4,rank=16,rate=1e-3,epochs=1"
@@ -90,7 +90,7 @@ def trained(method):
 
 def ablations(data, folder):
     """The test rows come twice: as they are, and with two in five longer words mistyped."""
-    rng, clean = random.Random(0), pooled(data, "test", (240, 60))
+    rng, clean = random.Random(0), pooled(data, "test", (200, 40))
     shaken = [
         r | {"text": noisy(r["text"], rng, 0.4), "set": f"{r['set']}, mistyped"} for r in clean
     ]
