@@ -10,6 +10,7 @@ import stancekit
 from stancekit import InputError
 from stancekit.core.progress import silent
 from stancekit.core.runtime import Runtime
+from stancekit.jobs.surroundings import Needs
 from stancekit.study.labelled import read_labelled
 from stancekit.study.rows import Rows
 from stancekit.study.training import Trainer
@@ -36,7 +37,7 @@ def train(rows, **settings):
 
 def divided(rows, by=None):
     return Trainer(Runtime(), silent, by).divided(
-        Rows.of(read_labelled(stancekit.read(rows))), None, 0
+        Rows.of(read_labelled(stancekit.read(rows), (), Needs(), silent)), None, 0
     )
 
 
@@ -101,7 +102,7 @@ def test_one_reply_under_two_parents_is_two_contents():
             for r in ROWS[:2]
         ),
     ]
-    assert len(set(Rows.of(read_labelled(stancekit.read(rows))).contents)) == 4
+    assert len(set(Rows.of(read_labelled(stancekit.read(rows), (), Needs(), silent)).contents)) == 4
 
 
 def test_evaluate_tells_of_rows_that_the_model_learned_from(tmp_path):

@@ -13,7 +13,7 @@ _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _LATIN = regex.compile(r"\p{Latin}")
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--[\p{Latin}\p{Common}]]", regex.VERSION1)
 _SURE, _UNSURE = 0.8, 0.25
-_MANY_WORDS = 5
+_MANY_WORDS, _COMMON_WORDS = 5, 2_000
 
 
 @cache
@@ -35,8 +35,8 @@ def _belief_in_foreign(text: str) -> float:
     return 0.0 if best["lang"] == "en" else float(best["score"])
 
 
-def _english_share(words: list[str]) -> float:
-    known = sum(len(word) for word in words if word.lower() in english_words())
+def _english_share(words: list[str], commonest: int | None = None) -> float:
+    known = sum(len(word) for word in words if word.lower() in english_words(commonest))
     return known / sum(map(len, words))
 
 
@@ -54,7 +54,10 @@ def is_foreign(post: str) -> bool:
         return False
     # The detector often errs on a few words, where a dictionary does not.
     if (belief := _belief_in_foreign(text)) >= _SURE:
-        return len(words) < _MANY_WORDS or _english_share(words) < 1
+        if len(words) < _MANY_WORDS:
+            # The whole dictionary holds many foreign words, which could make up a short post.
+            return _english_share(words, _COMMON_WORDS) < 0.7
+        return _english_share(words) < 1
     if belief >= _UNSURE:
         return _english_share(words) < 0.6
     return belief > 0 and len(words) >= _MANY_WORDS and _english_share(words) < 0.4

@@ -37,8 +37,8 @@ def words_of(tag: str) -> str:
 
 
 @cache
-def english_words() -> frozenset[str]:
-    return frozenset(_dictionary().read_text("utf-8").split()[::2])
+def english_words(commonest: int | None = None) -> frozenset[str]:
+    return frozenset(_dictionary().read_text("utf-8").split()[::2][:commonest])
 
 
 def _dictionary() -> Traversable:
