@@ -9,6 +9,7 @@ from stancekit.core.version import __version__
 if TYPE_CHECKING:
     from stancekit.api import (
         compare,
+        corpus,
         evaluate,
         explain,
         inspect,
@@ -33,6 +34,7 @@ __all__ = [
     "Usage",
     "__version__",
     "compare",
+    "corpus",
     "evaluate",
     "explain",
     "inspect",

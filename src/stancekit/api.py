@@ -4,9 +4,9 @@ import os
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from stancekit import methods
 from stancekit.core.errors import InputError
 from stancekit.core.model import Model
 from stancekit.io import corpus as corpora
+from stancekit.io import documents as labelled_documents
 from stancekit.io import findings, frames, model_folder, sidecar, store, writers
 from stancekit.io.codebook import Targets, resolve_targets
 from stancekit.io.corpus import Corpus
@@ -34,6 +35,9 @@ from stancekit.study import (
     training,
 )
 from stancekit.study.call import Call, PathLike, Settings
+from stancekit.study.corpus import building
+from stancekit.study.corpus.card import BuiltCorpus
+from stancekit.study.corpus.options import Asker, CorpusOptions
 from stancekit.study.labelled import read_labelled
 from stancekit.study.protocols import Protocol
 
@@ -297,3 +301,37 @@ def network(
     return networks.build(
         corpus, targets, Path(output), options, judge, call.runtime, call.progress
     )
+
+
+def corpus(
+    documents: Any,
+    output: PathLike,
+    *,
+    split_by: str = "document",
+    shares: Sequence[float] = (70, 10, 20),
+    seed: int = 0,
+    min_words: int = 5,
+    max_words: int = 30,
+    mask: Sequence[str] = (),
+    keep_names: bool = False,
+    keep_quotations: bool = False,
+    keep_factual: bool = False,
+    topics: int = 10,
+    topic: int | None = None,
+    rounds: int = 0,
+    round_size: int = 25,
+    pick: Literal["uncertain", "random"] = "uncertain",
+    label_sheet: PathLike | None = None,
+    ask: Asker | None = None,
+    **settings: Unpack[Settings],
+) -> BuiltCorpus:
+    """Turn labelled documents into train.csv, dev.csv and test.csv of sentences, in `output`.
+
+    `rounds` teach the filter of factual sentences. Their answers come from `ask`, which gets a
+    sentence and gives "subjective", "objective" or None; else from `llm`; else from the sheet.
+    """
+    given: dict[str, Any] = locals() | {"mask": [mask] if isinstance(mask, str) else mask}
+    options = CorpusOptions(**{own.name: given[own.name] for own in fields(CorpusOptions)})
+    call, sheet = Call(settings), Path(label_sheet) if label_sheet else None
+    found = labelled_documents.read(documents, call.reading, call.progress)
+    return building.build(found, Path(output), options, sheet, ask, call)

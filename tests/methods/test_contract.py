@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import examples_from, labelled_rows
+from support import CUES, examples_from, labelled_rows
 
 import stancekit
 from stancekit import InputError
@@ -15,6 +15,7 @@ from stancekit.core.progress import silent
 from stancekit.methods import METHODS, method_named
 
 FOR_PEOPLE = ("README.md", "glossary.csv")
+OPINIONS = {"objective": "saw", "subjective": "love"}
 TAGS = ["#BigTown", "@big_town", "#bigtown"]
 ROWS = [row | {"text": f"{row['text']} {TAGS[n % 3]}"} for n, row in enumerate(labelled_rows(9, 1))]
 EXAMPLES = examples_from(ROWS)
@@ -34,7 +35,8 @@ def model(request, tiny_deberta, tiny_bert, tiny_tagger, tiny_causal, tiny_visio
     llm = tiny_causal if method.needs_llm else None
     settings = {"method": method.name, "options": options, "precision": "fp32", "llm": llm}
     if method.needs_labels:
-        return stancekit.train(labelled_rows(45), zero_shot=False, **settings)
+        rows = labelled_rows(45, cues=OPINIONS if method.name == "subjectivity" else CUES)
+        return stancekit.train(rows, zero_shot=False, **settings)
     return stancekit.load(**settings)
 
 
@@ -44,7 +46,7 @@ def predict(model, examples):
 
 def test_answers_are_well_formed(model):
     answers = predict(model, EXAMPLES)
-    assert model.labels == STANCES
+    assert model.labels in (STANCES, tuple(OPINIONS))
     assert set(answers.status) == {"ok"} and all(answers.decided_by)
     assert answers.probabilities.sum(1) == pytest.approx(1)
     assert answers.chosen.tolist() == answers.probabilities.argmax(1).tolist()
@@ -69,9 +71,9 @@ def test_gold_labels_change_no_answer(model):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_odd_posts_and_unseen_targets_get_answers(model):
     posts = ["🚋", "", "قطار " * 300, "https://example.org"]
-    table = stancekit.predict(posts, "never seen", model=model, labels="against,favor")
+    table = stancekit.predict(posts, "never seen", model=model, labels=model.labels[1::-1])
     assert table["status"].to_pylist() == ["ok", "empty", "ok", "ok"]
-    assert set(table["predicted_stance"].drop_null().to_pylist()) <= {"favor", "against"}
+    assert set(table["predicted_stance"].drop_null().to_pylist()) <= set(model.labels[:2])
 
 
 def test_every_model_explains_itself_in_the_users_own_words(model):
@@ -96,23 +98,26 @@ def test_a_saved_model_answers_the_same_in_a_new_process(model, tmp_path):
     model.save(tmp_path / "model")
     code = (
         "import json, sys, stancekit; rows, runtime = json.load(sys.stdin); "
-        "print(stancekit.predict(rows, model=sys.argv[1], **runtime)['p_favor'].to_pylist())"
+        "table = stancekit.predict(rows, model=sys.argv[1], **runtime); "
+        f"print(table['p_{model.labels[0]}'].to_pylist())"
     )
     printed = subprocess.check_output(
         [sys.executable, "-c", code, tmp_path / "model"],
         input=json.dumps([ROWS, runtime_of(model)]),
         text=True,
     )
-    assert json.loads(printed) == stancekit.predict(ROWS, model=model)["p_favor"].to_pylist()
+    here = stancekit.predict(ROWS, model=model)
+    assert json.loads(printed) == here[f"p_{model.labels[0]}"].to_pylist()
 
 
 def test_a_missing_or_damaged_piece_is_an_error(model, tmp_path):
     model.save(folder := tmp_path / "model")
+    label = model.labels[0].encode()
     for path in (p for p in folder.rglob("*") if p.is_file() and p.name not in FOR_PEOPLE):
         whole = path.read_bytes()
         for damaged in (
             whole[: len(whole) // 2],
-            whole.replace(b"favor", b"fovar") + b" " * (b"favor" not in whole),
+            whole.replace(label, label[::-1]) + b" " * (label not in whole),
             None,
         ):
             path.unlink() if damaged is None else path.write_bytes(damaged)

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from stancekit.cli.commands import COMMANDS
+from stancekit.cli.corpus import corpus
 from stancekit.cli.display import say
 from stancekit.cli.process import tune
 from stancekit.core.errors import StancekitError
@@ -21,7 +22,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in COMMANDS:
+for command in (*COMMANDS, corpus):
     app.command()(command)
 
 

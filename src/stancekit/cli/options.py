@@ -139,6 +139,10 @@ READER = {
 }
 
 
+def without(group: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: option for name, option in group.items() if name not in names}
+
+
 def key_values(items: Iterable[str], option: str) -> dict[str, str]:
     pairs = [
         item.rpartition("=") if option == "--label-map" else item.partition("=") for item in items

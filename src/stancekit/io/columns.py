@@ -39,6 +39,9 @@ _NAMES = {
 ROLES = tuple(_NAMES)
 _ROLE_OF = {n: role for role, groups in _NAMES.items() for group in groups for n in group.split()}
 _OURS = {"predicted_stance", "status", "decided_by"}
+#: The column by which a label sheet is known.
+SHEET_MARK = "stancekit_sheet"
+SENTENCE_COLUMNS = ("id", "text", "label", "document_id")
 
 
 def plain(name: str) -> str:
@@ -55,6 +58,11 @@ def roles_among(cells: Sequence[str], options: ReadOptions) -> set[str]:
 
 def are_predictions(names: Sequence[str]) -> bool:
     return set(names) >= _OURS
+
+
+def are_ours(names: Sequence[str]) -> bool:
+    """Whether stancekit wrote a table with these columns."""
+    return are_predictions(names) or SHEET_MARK in names or tuple(names) == SENTENCE_COLUMNS
 
 
 def free_name(name: str, taken: Container[str], suffix: str = "_input") -> str:
@@ -96,7 +104,7 @@ class Columns:
     def find(self, role: str) -> str | None:
         if role in self._named:
             return self._named[role]
-        if role in ("id", "text", "target") and are_predictions(self.names) and role in self.names:
+        if role in ("id", "text", "target") and are_ours(self.names) and role in self.names:
             return role
         for group in _NAMES[role]:
             found = [n for n in self._matching(group.split()) if n not in self._named.values()]

@@ -131,7 +131,7 @@ def _as_record(item: Any, options: ReadOptions) -> dict[str, Any]:
     )
 
 
-def _paths(data: Any) -> list[Path] | None:
+def paths_in(data: Any) -> list[Path] | None:
     if isinstance(data, str) and " " in data and not (files.is_data(data) or os.path.isdir(data)):  # noqa: PTH112
         raise InputError("A single string is read as a path. Put one post in a list: [post].")
     if isinstance(data, str | os.PathLike):
@@ -158,7 +158,7 @@ def read(
     if isinstance(data, Corpus):
         return data
     corpus = Corpus(options := options or ReadOptions())
-    if paths := _paths(data):
+    if paths := paths_in(data):
         corpus.paths = files.expand(paths, corpus.ignored)
         for path in corpus.paths:
             source = Source("standard input" if path == files.STANDARD_INPUT else str(path))

@@ -14,7 +14,7 @@ from typing import Any
 
 from stancekit.core.errors import InputError
 from stancekit.io import cells, exports, sidecar
-from stancekit.io.columns import are_predictions
+from stancekit.io.columns import are_ours
 from stancekit.io.formats import delimited, json_values, streams
 from stancekit.io.json_rows import json_rows
 from stancekit.io.options import ReadOptions
@@ -77,9 +77,9 @@ def with_exports(pieces: Iterator[Piece], source: Source, options: ReadOptions) 
         return
     names, pieces = first.table.column_names, chain([first], pieces)
     export = exports.table_export_of(map(_export_key, names))
-    if are_predictions(names) and source.format in ("CSV", "TSV"):
+    if are_ours(names) and source.format in ("CSV", "TSV"):
         yield from (Piece(unguarded(piece.table), piece.numbers) for piece in pieces)
-    elif are_predictions(names) or options.text_column or not export:
+    elif are_ours(names) or options.text_column or not export:
         yield from pieces
     else:
         source.details["export"] = export.name

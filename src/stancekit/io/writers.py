@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
@@ -17,6 +17,7 @@ from stancekit.io.spreadsheet import guarded
 Writer = Callable[[IO[bytes], pa.Schema, Iterable[pa.Table]], None]
 
 XLSX_ROWS, XLSX_CHARACTERS = 1_048_575, 32_767
+_WIDE = ("text", "thread")
 
 
 def _csv_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -74,7 +75,13 @@ def _parquet(file: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table]) -> 
             writer.write_table(pa.concat_tables(waiting))
 
 
-def _xlsx(file: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+def xlsx(
+    file: IO[bytes],
+    schema: pa.Schema,
+    tables: Iterable[pa.Table],
+    choices: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """The columns in `choices` get drop-down lists, and the texts beside them room to be read."""
     import xlsxwriter
 
     book = xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True})
@@ -100,6 +107,12 @@ def _xlsx(file: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table]) -> Non
 
     for column, name in enumerate(schema.names):
         put(0, column, name)
+        if choices and name in choices:
+            allowed = {"validate": "list", "source": list(choices[name])}
+            sheet.data_validation(1, column, XLSX_ROWS, column, allowed)
+        if choices:
+            wrapped = book.add_format({"text_wrap": name in _WIDE, "valign": "top"})
+            sheet.set_column(column, column, 70 if name in _WIDE else 16, wrapped)
     for number, values in enumerate(rows, 1):
         for column, value in enumerate(values):
             put(number, column, value)
@@ -115,7 +128,7 @@ WRITERS: dict[str, Writer] = {
     ".jsonl": _json_lines,
     ".ndjson": _json_lines,
     ".parquet": _parquet,
-    ".xlsx": _xlsx,
+    ".xlsx": xlsx,
 }
 
 

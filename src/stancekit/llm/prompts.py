@@ -92,3 +92,13 @@ def quotes_in(reply: str) -> list[str]:
 def reason(data: str, label: str) -> Request:
     instructions = f"Explain a judgement of stance in one short sentence. {DATA_ONLY}"
     return Request(instructions, f"{data}\nThe answer is {label}. Why?", max_tokens=80)
+
+
+def subjectivity(sentence: str, labels: tuple[str, ...]) -> Request:
+    instructions = (
+        f"Judge a sentence. {DATA_ONLY} Answer with one word: subjective if it gives its writer's "
+        "own opinion, wish, praise, blame or sarcasm; objective if it reports facts, or what "
+        "others think."
+    )
+    question = f"Is the sentence {one_of(labels)}?"
+    return Request(instructions, f"Sentence: {quoted(shortened(sentence))}\n{question}", labels)

@@ -24,6 +24,8 @@ METHODS = {
     "lkesd": "stancekit.methods.lkesd.model:Lkesd",
     "dual-encoder": "stancekit.methods.dual_encoder.model:DualEncoder",
     "prism": "stancekit.methods.prism.model:Prism",
+    "contrastive": "stancekit.methods.contrastive:Contrastive",
+    "subjectivity": "stancekit.methods.subjectivity:Subjectivity",
 }
 
 

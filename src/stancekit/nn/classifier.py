@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from stancekit.nn.batching import Batch
+from stancekit.nn.batching import Batch, masked_mean
 from stancekit.nn.encoder import Encoder
 from stancekit.nn.linear import LowRankLinear
 
@@ -25,6 +25,13 @@ class Classifier(nn.Module):
     def logits_and_vectors(self, batch: Batch) -> Tensor:
         vectors = self.encoder(batch).float()
         return torch.cat([self.head(vectors), vectors], 1)
+
+    def logits_and_summary(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """With the row's vector beside its mean two thirds up, which keeps more of the wording."""
+        depth = 2 * len(self.encoder.layers) // 3
+        states = self.encoder.lower(batch, depth)
+        vectors = self.encoder.upper(states, batch, depth).float()
+        return self.head(vectors), torch.cat([vectors, masked_mean(states, batch.mask)], 1)
 
 
 @torch.no_grad()

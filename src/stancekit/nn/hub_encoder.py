@@ -15,12 +15,12 @@ from stancekit.nn.encoder import Encoder
 from stancekit.nn.linear import pack_all
 
 
-def call(model: Any, batch: Batch) -> Any:
+def call(model: Any, batch: Batch, **more: Any) -> Any:
     inputs = {"input_ids": batch.ids, "attention_mask": batch.mask.long()}
     takes_types = "token_type_ids" in inspect.signature(model.forward).parameters
     if takes_types and getattr(model.config, "type_vocab_size", 0) > 1:
         inputs["token_type_ids"] = batch.types
-    return model(**inputs)
+    return model(**inputs, **more)
 
 
 class _Reached(Exception):

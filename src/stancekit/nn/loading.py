@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from stancekit.core.errors import InputError, StancekitError
 from stancekit.nn import deberta, hub_encoder
 from stancekit.nn.backbone import Backbone
-from stancekit.nn.batching import Batch
+from stancekit.nn.batching import Batch, masked_mean
 from stancekit.nn.classifier import Classifier
 from stancekit.nn.device import Hardware
 from stancekit.nn.encoder import Encoder
@@ -75,6 +75,12 @@ class _HubClassifier(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         logits: Tensor = hub_encoder.call(self.model, batch).logits
         return logits.float()
+
+    def logits_and_summary(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        out = hub_encoder.call(self.model, batch, output_hidden_states=True)
+        layers = out.get("hidden_states") or out.encoder_hidden_states
+        middle = masked_mean(layers[2 * (len(layers) - 1) // 3], batch.mask)
+        return out.logits.float(), torch.cat([layers[-1][:, 0].float(), middle], 1)
 
 
 def entrance_of(network: Any) -> nn.Module:

@@ -1,0 +1,1 @@
+"""Build a labelled corpus of sentences from labelled documents."""
