@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from stancekit.core.model import Model
     from stancekit.core.post import Example, Post, Target
     from stancekit.core.runtime import Usage
+    from stancekit.server import serve
 
 __all__ = [
     "Example",
@@ -43,6 +44,7 @@ __all__ = [
     "predict",
     "predict_to",
     "read",
+    "serve",
     "train",
 ]
 
@@ -51,8 +53,8 @@ def __getattr__(name: str) -> Any:
     """Names load on first use, so that importing the package and --help stay quick."""
     if name not in __all__:
         raise AttributeError(f"module 'stancekit' has no attribute '{name}'")
-    types = {"Model": "core.model", "Usage": "core.runtime"}
-    module = "api" if name.islower() else types.get(name, "core.post")
+    elsewhere = {"Model": "core.model", "Usage": "core.runtime", "serve": "server"}
+    module = elsewhere.get(name, "api" if name.islower() else "core.post")
     return getattr(import_module(f"stancekit.{module}"), name)
 
 

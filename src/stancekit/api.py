@@ -85,10 +85,11 @@ def predict(
     `target` is a phrase, a claim, a question, a Target or a codebook's path, or a list of those.
     Without it, each post's target comes from the input's target column.
     """
-    job = Call(settings).job(posts, target, model, labels)
+    call = Call(settings, predicts=True)
+    job = call.job(posts, target, model, labels)
     layout = Layout(job, pseudonymise)
     tables = [layout.schema.empty_table()]
-    _warn(outputs.run_into(lambda _, done: tables.extend(done), job, layout).warnings())
+    _warn(outputs.run_into(lambda _, done: tables.extend(done), job, layout, call.speed).warnings())
     rows = np.repeat(np.arange(len(job.corpus)), job.per_post)
     return frames.like(
         posts, pa.concat_tables(tables), rows, {} if pseudonymise else layout.origins
@@ -109,12 +110,12 @@ def predict_to(
 
     `output` may also be a function, which gets the Arrow schema and an iterator of tables.
     """
-    call = Call(settings, can_be_dry=True)
+    call = Call(settings, can_be_dry=True, predicts=True)
     if call.runtime.dry_run:
         output = outputs.discard
     if callable(output):
         job = call.job(posts, target, model, labels)
-        return outputs.run_into(output, job, Layout(job, pseudonymise))
+        return outputs.run_into(output, job, Layout(job, pseudonymise), call.speed)
     path = Path(output)
     writers.writer_for(path)
     store.check_destination(path)
@@ -122,7 +123,8 @@ def predict_to(
         corpus = call.read(posts)
         for written in (path, sidecar.beside(path)):
             store.check_destination(written, corpus.paths + call.side_files)
-        return outputs.run_to_file(call.job(corpus, target, model, labels), workspace, pseudonymise)
+        job = call.job(corpus, target, model, labels)
+        return outputs.run_to_file(job, workspace, pseudonymise, call.speed)
 
 
 def evaluate(

@@ -19,6 +19,7 @@ from stancekit.cli.options import (
     MODEL,
     NETWORK,
     READER,
+    SPEED,
     SURROUNDINGS,
     sharing,
 )
@@ -39,7 +40,7 @@ def _end_if_dry(settings: dict[str, Any]) -> None:
         raise Exit
 
 
-@sharing(METHOD, MODEL, NETWORK, LLM, DRY_RUN, SURROUNDINGS, READER)
+@sharing(SPEED, METHOD, MODEL, NETWORK, LLM, DRY_RUN, SURROUNDINGS, READER)
 def predict(
     inputs: options.Inputs,
     target: options.Targets = None,
@@ -293,4 +294,22 @@ def network(
         raise Exit(1)
 
 
-COMMANDS = (predict, inspect, evaluate, explain, train, compare, network)
+@sharing(METHOD, MODEL, NETWORK, LLM)
+def serve(
+    model: options.ModelFolder = None,
+    labels: options.Labels = None,
+    host: Annotated[
+        str, Option(metavar="HOST", help="Any but loopback needs a token in STANCEKIT_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", help="0 takes any free one.")] = 8000,
+    **settings: Any,
+) -> None:
+    """Answer over HTTP, with a page for trying a post."""
+
+    def ready(address: str) -> None:
+        say(f"Serving at {address}. Stop with Ctrl-C.")
+
+    stancekit.serve(model, labels=labels, host=host, port=port, ready=ready, **settings)
+
+
+COMMANDS = (predict, inspect, evaluate, explain, train, compare, network, serve)

@@ -95,6 +95,18 @@ DRY_RUN = {
         Option("--dry-run", help="Count LLM calls and tokens. Make none, and write nothing."),
     ]
 }
+SPEED = {
+    "fast": Annotated[
+        bool | None, Option("--fast", help="Teach a small student on a sample, to label the rest.")
+    ],
+    "min_agreement": Annotated[
+        float | None,
+        Option(metavar="SHARE", help="How often --fast must give the teacher's answer (0.8)."),
+    ],
+    "save_student": _text("Keep the student of --fast as a model folder.", "DIR"),
+    "ray": _text("Run on this Ray cluster. Posts are sent to it. local starts one.", "ADDRESS"),
+    "workers": _number("Copies of the model on the cluster: one a GPU, or one for two cores."),
+}
 SURROUNDINGS = {
     "image_root": _text("A folder that images may lie in, besides their file's own.", "DIR"),
     "fetch_images": Annotated[

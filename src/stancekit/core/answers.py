@@ -61,6 +61,14 @@ class Answers:
         )
         return answers
 
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        whole, start = cls.blank(sum(map(len, parts)), parts[0].probabilities.shape[1]), 0
+        for part in parts:
+            whole.put(range(start, start + len(part)), part)
+            start += len(part)
+        return whole
+
     def __len__(self) -> int:
         return len(self.chosen)
 

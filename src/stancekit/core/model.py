@@ -21,6 +21,8 @@ THREAD, IMAGES, HISTORY = "thread", "images", "history"
 class Model(ABC):
     labels: tuple[str, ...]
     needs_target = True
+    #: The only targets that it can judge, in lower case, if there is such a limit.
+    known_targets: tuple[str, ...] | None = None
     #: What it takes in besides a post's text. An example is given only what is named here.
     reads: frozenset[str] = frozenset()
     #: Names of the text columns that `predict` adds in `Answers.extras`.
@@ -75,6 +77,7 @@ class _Narrowed(Model):
         self.needs_target, self.extras = model.needs_target, model.extras
         self.chunk_size, self.remembers = model.chunk_size, model.remembers
         self.training_rows, self.reads = model.training_rows, model.reads
+        self.known_targets = model.known_targets
 
     def describe(self) -> dict[str, Any]:
         return {**self.model.describe(), "labels": list(self.labels)}

@@ -3,13 +3,15 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress, pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stancekit.core.answers import Answers, Array
+from stancekit.core.answers import FAILED, Answers, Array
+from stancekit.core.errors import InputError, listing
 from stancekit.core.model import IMAGES, Model
 from stancekit.core.post import Example, Target
 from stancekit.core.progress import Progress, silent
@@ -59,7 +61,7 @@ def examples_to_ask(
         yield from (example for example in examples if example.target or not from_column)
 
 
-def _to_bytes(answers: Answers) -> bytes:
+def to_bytes(answers: Answers) -> bytes:
     columns = {
         "chosen": answers.chosen,
         "probabilities": pa.FixedSizeListArray.from_arrays(
@@ -117,15 +119,13 @@ def chunk_spans(lengths: Array, size: int) -> Iterator[tuple[int, int]]:
     return pairwise([*starts, len(numbers)])
 
 
-def _ask(
-    model: Model, examples: Sequence[Example], rows: Array, answers: Answers, context: object
-) -> None:
-    asked = [examples[row] for row in rows.tolist()]
-    if model.needs_target and not all(targets := [e.target is not None for e in asked]):
-        answers.fail(rows[~np.array(targets)], "no target")
-        rows, asked = rows[targets], list(compress(asked, targets))
-    if asked:
-        answers.put(rows, model.predict(asked, context))
+def answers_to(model: Model, examples: Sequence[Example], context: object) -> Answers:
+    if not model.needs_target or all(targets := [e.target is not None for e in examples]):
+        return model.predict(examples, context)
+    answers = Answers.blank(len(examples), len(model.labels), FAILED + "no target")
+    if any(targets):
+        answers.put(np.array(targets), model.predict(list(compress(examples, targets)), context))
+    return answers
 
 
 def have_content(examples: Sequence[Example], sees: bool) -> Array:
@@ -148,13 +148,20 @@ def answer_with(
     context: object,
     progress: Progress = silent,
     stage: str = "Predicting",
+    shelf: Shelf | None = None,
 ) -> Answers:
     texts = pa.array([example.post.text for example in examples], pa.large_string())
     rows: Array = np.flatnonzero(have_content(examples, IMAGES in model.reads))
     answers = Answers.blank(len(examples), len(model.labels))
     for start, end in chunk_spans(pc.binary_length(texts).to_numpy()[rows], model.chunk_size):
         progress(stage, start, len(rows))
-        _ask(model, examples, rows[start:end], answers, context)
+        asked = [examples[row] for row in rows[start:end].tolist()]
+        key = fingerprint(list(map(all_that_is_read, asked))) if shelf else ""
+        stored = shelf and shelf.get(key)
+        found = _from_bytes(stored) if stored else answers_to(model, asked, context)
+        if shelf and not stored:
+            shelf.put({key: to_bytes(found)})
+        answers.put(rows[start:end], found)
     return answers
 
 
@@ -174,6 +181,16 @@ class Job:
         self.per_post = len(self.targets) or 1
         if self.from_column:
             require_targets(self.corpus)
+        if known := self.model.known_targets:
+            if unknown := [t.name for t in self.targets if t.name.casefold() not in known]:
+                raise InputError(
+                    f"This student was taught {listing(known)}, and not {listing(unknown)}.\n"
+                    "Teach another with predict --fast, or leave out --model."
+                )
+
+    @cached_property
+    def context(self) -> object:
+        return self.model.prepare(self, self.progress)
 
     def __len__(self) -> int:
         return len(self.corpus) * self.per_post
@@ -194,13 +211,9 @@ class Job:
         chunk.answers.fail([row for row, own in enumerate(found) if own is None], NO_CAPTION)
         return have_content(chunk.examples, IMAGES in self.model.reads) & ~chunk.answers.failed
 
-    def run(self, shelf: Shelf | None = None) -> Iterator[Chunk]:
-        """Yield the chunks in order. Those on `shelf` are reused, apart from their failed rows."""
-        classes = len(self.model.labels)
-        context = self.model.prepare(self, self.progress)
-        memory = _Memory(classes) if self.model.remembers else None
-        done = 0
-        self.progress("Predicting", 0, len(self))
+    def _chunks(self, shelf: Shelf | None) -> Iterator[tuple[str, Chunk, Array]]:
+        """Each chunk with its key and the rows to answer: those not on `shelf`, or failed there."""
+        classes, done = len(self.model.labels), 0
         for block in self.corpus.blocks():
             examples = self.examples_in(block)
             lengths = np.repeat(pc.binary_length(block.texts).to_numpy(), self.per_post)
@@ -214,19 +227,47 @@ class Job:
                     chunk.answers = _from_bytes(stored)
                     wanted &= chunk.answers.failed
                     chunk.resumed = int((~chunk.answers.failed).sum())
-                answers = chunk.answers
-                if wanted.any():
-                    unknown = np.flatnonzero(wanted)
-                    if memory:
-                        unknown = memory.recall(chunk.examples, unknown, answers)
-                    _ask(self.model, chunk.examples, unknown, answers, context)
-                    if shelf:
-                        shelf.put({key: _to_bytes(answers)})
-                if memory:
-                    memory.keep(chunk.examples, answers)
                 done += len(rows)
-                self.progress("Predicting", done, len(self))
-                yield chunk
+                yield key, chunk, np.flatnonzero(wanted)
+
+    def _memory(self) -> _Memory | None:
+        return _Memory(len(self.model.labels)) if self.model.remembers else None
+
+    def questions(self, shelf: Shelf) -> Iterator[tuple[str, list[Example]]]:
+        """The batches that `run` would ask about, each with the key where it seeks the answers."""
+        memory = self._memory()
+        for key, chunk, rows in self._chunks(shelf):
+            rows = memory.recall(chunk.examples, rows, chunk.answers) if memory else rows
+            if len(rows) and not shelf.get(ahead := _ahead(key, rows)):
+                yield ahead, [chunk.examples[row] for row in rows.tolist()]
+            if memory:
+                chunk.answers.chosen[rows] = 0
+                memory.keep(chunk.examples, chunk.answers)
+
+    def run(self, shelf: Shelf | None = None) -> Iterator[Chunk]:
+        """Yield the chunks in order. Those on `shelf` are reused, apart from their failed rows."""
+        context, memory, done = self.context, self._memory(), 0
+        self.progress("Predicting", 0, len(self))
+        for key, chunk, wanted in self._chunks(shelf):
+            rows = memory.recall(chunk.examples, wanted, chunk.answers) if memory else wanted
+            ready = shelf and len(rows) and shelf.get(_ahead(key, rows))
+            if isinstance(ready, bytes) and ready:
+                chunk.answers.put(rows, _from_bytes(ready))
+            elif len(rows):
+                asked = [chunk.examples[row] for row in rows.tolist()]
+                chunk.answers.put(rows, answers_to(self.model, asked, context))
+            if shelf and len(wanted):
+                # Answers from elsewhere serve once, so that a failed row is tried again.
+                used = {_ahead(key, rows): b""} if ready else {}
+                shelf.put({key: to_bytes(chunk.answers), **used})
+            if memory:
+                memory.keep(chunk.examples, chunk.answers)
+            self.progress("Predicting", done := done + len(chunk.rows), len(self))
+            yield chunk
+
+
+def _ahead(key: str, rows: Array) -> str:
+    return f"ahead/{key}/{hashlib.sha256(rows.astype('<i8').tobytes()).hexdigest()}"
 
 
 def require_targets(corpus: Corpus) -> None:

@@ -1,8 +1,11 @@
 """Run a job to its destination: memory, a stream, or a file with its sidecar."""
 
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -10,8 +13,10 @@ import pyarrow as pa
 from stancekit.core.version import __version__
 from stancekit.io import sidecar, store, writers
 from stancekit.io.findings import notes_on
+from stancekit.jobs import cluster
 from stancekit.jobs.answering import Job
 from stancekit.jobs.predictions import Layout
+from stancekit.jobs.speed import Speed
 from stancekit.jobs.summary import Summary
 
 Consumer = Callable[[pa.Schema, Iterable[pa.Table]], None]
@@ -23,18 +28,30 @@ def discard(schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
 
 
 def run_into(
-    consume: Consumer, job: Job, layout: Layout, shelf: store.Shelf | None = None
+    consume: Consumer,
+    job: Job,
+    layout: Layout,
+    speed: Speed,
+    shelf: store.Shelf | None = None,
 ) -> Summary:
     started = time.monotonic()
     summary = Summary(job.model.labels, unreadable=job.corpus.unreadable_count)
     summary.notes = notes_on(job.corpus) + layout.notes
+    job, summary.fast = speed.taught(job, shelf)
 
     def tables() -> Iterator[pa.Table]:
         for chunk in job.run(shelf):
             summary.add(chunk)
             yield layout.table(chunk)
 
-    consume(layout.schema, tables())
+    with ExitStack() as stack:
+        if shelf and summary.fast:
+            shelf = shelf.within(store.fingerprint(job.model.describe()))
+        if speed.ray:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stancekit-")))
+            shelf = shelf or stack.enter_context(closing(store.Shelf(folder / "answers")))
+            summary.cluster = cluster.answer_ahead(job, shelf, speed.ray, speed.workers)
+        consume(layout.schema, tables())
     summary.notes += job.surroundings.notes()
     summary.seconds = time.monotonic() - started
     return summary
@@ -56,7 +73,7 @@ def _identity(job: Job) -> dict[str, Any]:
     }
 
 
-def run_to_file(job: Job, workspace: store.Workspace, pseudonymise: bool) -> Summary:
+def run_to_file(job: Job, workspace: store.Workspace, pseudonymise: bool, speed: Speed) -> Summary:
     output, layout, identity = workspace.output, Layout(job, pseudonymise), _identity(job)
     write = writers.writer_for(output)
     writers.check_fits(output, len(job), (block.table for block in job.corpus.blocks()))
@@ -68,11 +85,13 @@ def run_to_file(job: Job, workspace: store.Workspace, pseudonymise: bool) -> Sum
         store.atomic(output, workspace.folder) as draft,
     ):
         with draft.open("wb") as file:
-            summary = run_into(lambda *tables: write(file, *tables), job, layout, shelf)
+            summary = run_into(lambda *tables: write(file, *tables), job, layout, speed, shelf)
         facts = {
             "pseudonymised": pseudonymise,
             "counts": summary.to_dict(),
             "unreadable": [asdict(problem) for problem in job.corpus.unreadable],
+            **({"fast": summary.fast.to_dict()} if summary.fast else {}),
+            **({"cluster": summary.cluster} if summary.cluster else {}),
         }
         sidecar.write(sidecar_draft, identity | facts, job.model.training_rows)
         # A kill between the two renames must not leave the old sidecar beside the new file.

@@ -7,6 +7,7 @@ from typing import Any
 from stancekit.core.answers import EMPTY, FAILED, OK
 from stancekit.core.errors import counted
 from stancekit.jobs.answering import Chunk
+from stancekit.jobs.teaching import Outcome
 from stancekit.text.tables import plain_table
 
 _TARGETS_SHOWN = 20
@@ -19,6 +20,9 @@ class Summary:
     labels: tuple[str, ...]
     stances: Counter[tuple[str, str]] = field(default_factory=Counter)
     statuses: Counter[str] = field(default_factory=Counter)
+    decided_by: Counter[str] = field(default_factory=Counter)
+    fast: Outcome | None = None
+    cluster: dict[str, Any] = field(default_factory=dict)
     cut_posts: int = 0
     resumed: int = 0
     unreadable: int = 0
@@ -35,6 +39,7 @@ class Summary:
             if label >= 0:
                 self.stances[name, self.labels[label]] += count
         self.statuses.update(answers.status.tolist())
+        self.decided_by.update(answers.decided_by[answers.chosen >= 0].tolist())
         self.resumed += chunk.resumed
         if cut := set((chunk.block.start + chunk.rows[answers.cut]).tolist()):
             self.cut_posts += len(cut - {self._last_cut})
@@ -60,6 +65,7 @@ class Summary:
             "failed": self.failed,
             "unreadable": self.unreadable,
             "cut_posts": self.cut_posts,
+            "decided_by": dict(self.decided_by),
             "by_target": self.by_target(),
         }
 
@@ -73,6 +79,9 @@ class Summary:
             lines.append(
                 f"Cut {counted(self.cut_posts, 'long post')}: the model read the start and the end."
             )
+        if self.fast:
+            shares = (f"{name} {count:,}" for name, count in self.decided_by.most_common())
+            lines.append(f"{self.fast}\nDecided by: {', '.join(shares)}.")
         return lines + self.notes
 
     def __str__(self) -> str:

@@ -26,6 +26,7 @@ METHODS = {
     "prism": "stancekit.methods.prism.model:Prism",
     "contrastive": "stancekit.methods.contrastive:Contrastive",
     "subjectivity": "stancekit.methods.subjectivity:Subjectivity",
+    "student": "stancekit.methods.student:Student",
 }
 
 

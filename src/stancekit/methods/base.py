@@ -125,6 +125,10 @@ class Method(Model):
         digests = np.frombuffer(contents.files.get(TRAINING_ROWS, b""), "<u8")
         self.training_rows = frozenset(digests.tolist())
 
+    def __reduce__(self) -> tuple[type[Self], tuple[Contents, Runtime]]:
+        """A cluster's worker builds its own copy, on its own device."""
+        return type(self), (self.contents, self.runtime)
+
     @classmethod
     def reads_with(cls, options: Any) -> frozenset[str]:
         """What a model with these options takes in besides a post's text."""

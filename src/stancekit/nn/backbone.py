@@ -17,6 +17,7 @@ ENGLISH = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 MULTILINGUAL = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 TAGGER = "dslim/bert-base-NER"
 SENTENCES = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_SENTENCES = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 VISION = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _PINNED = {
     VISION: "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",

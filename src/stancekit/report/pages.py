@@ -1,5 +1,6 @@
 """Fill in a page's template. Every value is escaped, so that users' text stays text."""
 
+import secrets
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
@@ -11,3 +12,8 @@ _PAGES = Environment(
 
 def page(template: str, **values: Any) -> str:
     return _PAGES.get_template(template).render(**values)
+
+
+def scripted_page(template: str, **values: Any) -> str:
+    """A page that lets no script run but its own."""
+    return page(template, nonce=secrets.token_hex(16), **values)

@@ -34,3 +34,12 @@ def best_mix(first: Array, second: Array, gold: Array) -> float:
         return log_loss(mixed, gold, best_temperature(mixed, gold))
 
     return min((step / 20 for step in range(21)), key=loss)
+
+
+def shifts_to_match(probabilities: Array, shares: Array) -> Array:
+    """What to add to each label's logit so that it is the likeliest in its share of the rows."""
+    logits, shifts = np.log(np.maximum(probabilities, 1e-30)), np.zeros(len(shares))
+    for label in list(range(len(shares))) * 10:
+        rivals = np.delete(logits + shifts, label, 1).max(1)
+        shifts[label] = np.quantile(rivals - logits[:, label], shares[label])
+    return np.asarray(shifts - shifts.mean())

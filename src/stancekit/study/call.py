@@ -16,6 +16,7 @@ from stancekit.io.codebook import Targets, resolve_targets
 from stancekit.io.corpus import Corpus
 from stancekit.io.options import ReadOptions
 from stancekit.jobs.answering import Job, require_targets
+from stancekit.jobs.speed import Speed
 from stancekit.jobs.surroundings import Needs
 from stancekit.llm.client import Llm
 from stancekit.methods.base import Method, Training
@@ -68,6 +69,12 @@ class Settings(TypedDict, total=False):
     max_calls: int | None
     #: Count the LLM calls in `usage` without making them, and write nothing.
     dry_run: bool
+    #: Only predict and predict_to take these five.
+    fast: bool
+    min_agreement: float | None
+    save_student: PathLike | None
+    ray: str | None
+    workers: int | None
     #: An object in which the run counts its LLM calls and tokens.
     usage: Usage
     progress: Progress
@@ -76,7 +83,9 @@ class Settings(TypedDict, total=False):
 class Call:
     """One call's settings, sorted by what they are for."""
 
-    def __init__(self, settings: Settings, can_be_dry: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, can_be_dry: bool = False, predicts: bool = False
+    ) -> None:
         if settings.get("dry_run") and not can_be_dry:
             raise InputError("Only predict_to and network take dry_run.")
         if unknown := set(settings) - set(Settings.__annotations__):
@@ -84,7 +93,9 @@ class Call:
         given: dict[str, Any] = {
             key: value for key, value in settings.items() if value not in (None, "")
         }
-        given |= {key: Path(given[key]) for key in ("network", "glossary") if key in given}
+        given |= {
+            key: Path(given[key]) for key in ("network", "glossary", "save_student") if key in given
+        }
         given |= {key: str(given[key]) for key in ("llm", "image_root", "history") if key in given}
 
         def among(kind: Any) -> Any:
@@ -92,6 +103,10 @@ class Call:
 
         self.reading: ReadOptions = among(ReadOptions)
         self.runtime: Runtime = among(Runtime)
+        given["runtime"] = self.runtime
+        self.speed: Speed = among(Speed)
+        if not predicts and (self.speed.fast or self.speed.ray):
+            raise InputError("Only predict and predict_to take fast and ray.")
         self.progress: Progress = given.get("progress", silent)
         self.method: str | None = given.get("method")
         self.options = dict(given.get("options", {}))

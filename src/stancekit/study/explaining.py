@@ -7,7 +7,9 @@ import numpy as np
 from stancekit.core.answers import Answers
 from stancekit.core.errors import InputError
 from stancekit.core.evidence import Evidence
+from stancekit.core.model import Model
 from stancekit.core.post import Example
+from stancekit.core.progress import Progress, silent
 from stancekit.io.findings import notes_on
 from stancekit.jobs.answering import Job, answer_with, chunk_spans
 from stancekit.study import faithfulness
@@ -82,9 +84,24 @@ def _fill(row: Explanation, evidence: Evidence) -> None:
 
 
 def explain(job: Job, posts: int | None, seed: int, check: bool) -> Explanations:
-    model, examples = job.model, _sampled(job, posts, seed)
-    context = model.prepare(job, job.progress)
-    answers = answer_with(model, examples, context, job.progress)
+    examples = _sampled(job, posts, seed)
+    result = explain_examples(
+        job.model, examples, job.context, job.progress, seed if check else None
+    )
+    result.notes += notes_on(job.corpus) + job.surroundings.notes()
+    result.failed += job.corpus.unreadable_count
+    return result
+
+
+def explain_examples(
+    model: Model,
+    examples: Sequence[Example],
+    context: object = None,
+    progress: Progress = silent,
+    check_seed: int | None = None,
+) -> Explanations:
+    """With a `check_seed`, the words are tested too."""
+    answers = answer_with(model, examples, context, progress)
     rows, shares = _rows(examples, answers, model.labels), support(answers, answers.chosen)
 
     def ask(altered: Sequence[Example]) -> Answers:
@@ -95,7 +112,7 @@ def explain(job: Job, posts: int | None, seed: int, check: bool) -> Explanations
     for start, end in chunk_spans(
         np.array([len(rows[n].text) for n in answered], int), model.chunk_size // 3
     ):
-        job.progress("Explaining", start, len(answered))
+        progress("Explaining", start, len(answered))
         places = answered[start:end]
         labels = [model.labels[answers.chosen[place]] for place in places]
         found = model.explain([examples[place] for place in places], labels, context)
@@ -105,17 +122,12 @@ def explain(job: Job, posts: int | None, seed: int, check: bool) -> Explanations
             spans, weights = [(w.start, w.end) for w in row.words], [w.weight for w in row.words]
             weighed.append(Weighed(*given, spans, np.array(weights)))
     failed = int(answers.failed.sum()) + sum(row.error is not None for row in rows)
-    result = Explanations(
-        rows,
-        None,
-        notes_on(job.corpus) + job.surroundings.notes(),
-        failed + job.corpus.unreadable_count,
-    )
-    if check:
+    result = Explanations(rows, None, [], failed)
+    if check_seed is not None:
         result.check = faithfulness.check(
             weighed,
             [is_there for row in rows for is_there in row.quotes.values()],
-            lambda altered: answer_with(model, altered, context, job.progress, "Checking"),
-            seed,
+            lambda altered: answer_with(model, altered, context, progress, "Checking"),
+            check_seed,
         )
     return result
