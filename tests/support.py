@@ -84,19 +84,21 @@ def read_csv(path):
 
 
 needs_browser = pytest.mark.skipif(
-    not shutil.which("chromium"), reason="needs Chromium on the PATH"
+    not (shutil.which("chromium") and shutil.which("chromedriver")),
+    reason="needs Chromium and its driver on the PATH",
 )
+BROWSER_FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-sync "
+    "--disable-background-networking --disable-component-update"
+).split() + ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
 
 
 def dom_of(page):
     """The page as a browser holds it, after any script in it has run."""
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync "
-    flags += "--disable-background-networking --disable-component-update"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         words = [
             "chromium",
-            *flags.split(),
+            *BROWSER_FLAGS,
             f"--user-data-dir={profile}",
             "--dump-dom",
             page.as_uri(),

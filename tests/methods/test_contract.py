@@ -70,8 +70,12 @@ def test_gold_labels_change_no_answer(model):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_odd_posts_and_unseen_targets_get_answers(model):
-    posts = ["🚋", "", "قطار " * 300, "https://example.org"]
-    table = stancekit.predict(posts, "never seen", model=model, labels=model.labels[1::-1])
+    posts, target = ["🚋", "", "قطار " * 300, "https://example.org"], "never seen"
+    if model.known_targets:
+        with pytest.raises(InputError, match="was taught"):
+            stancekit.predict(posts, target, model=model)
+        target = model.known_targets[0]
+    table = stancekit.predict(posts, target, model=model, labels=model.labels[1::-1])
     assert table["status"].to_pylist() == ["ok", "empty", "ok", "ok"]
     assert set(table["predicted_stance"].drop_null().to_pylist()) <= set(model.labels[:2])
 

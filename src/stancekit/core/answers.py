@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-OK, EMPTY = "ok", "empty"
+OK, EMPTY, OFF_TOPIC = "ok", "empty", "off-topic"
 FAILED = "failed: "
 
 Array = NDArray[Any]

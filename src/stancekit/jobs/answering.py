@@ -181,12 +181,12 @@ class Job:
         self.per_post = len(self.targets) or 1
         if self.from_column:
             require_targets(self.corpus)
-        if known := self.model.known_targets:
-            if unknown := [t.name for t in self.targets if t.name.casefold() not in known]:
-                raise InputError(
-                    f"This student was taught {listing(known)}, and not {listing(unknown)}.\n"
-                    "Teach another with predict --fast, or leave out --model."
-                )
+        known = self.model.known_targets or ()
+        if unknown := [t.name for t in self.targets if known and t.name.casefold() not in known]:
+            raise InputError(
+                f"This student was taught {listing(known)}, and not {listing(unknown)}.\n"
+                "Teach another with predict --fast, or leave out --model."
+            )
 
     @cached_property
     def context(self) -> object:

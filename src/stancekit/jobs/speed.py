@@ -1,6 +1,6 @@
 """The ways to get through a large job sooner: a student, and a cluster."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from stancekit.core.errors import InputError
@@ -13,7 +13,7 @@ from stancekit.jobs.answering import Job
 
 @dataclass(frozen=True)
 class Speed:
-    runtime: Runtime = Runtime()
+    runtime: Runtime = field(default_factory=Runtime)
     fast: bool | teaching.Plan = False
     min_agreement: float | None = None
     save_student: Path | None = None

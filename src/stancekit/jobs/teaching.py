@@ -211,12 +211,8 @@ def teach(job: Job, plan: Plan, runtime: Runtime, shelf: Shelf | None) -> Outcom
         if not more:
             break
         lesson, taught = lesson + more, Answers.joined([taught, answers])
-    left = sorted(sizes.keys() - least.keys())
-    why_not = (
-        f"The teacher took {listing(name or 'every row' for name in left)}, for which the student was not shown to agree enough."
-        if left
-        else ""
-    )
+    left = listing(name or "every row" for name in sorted(sizes.keys() - least.keys()))
+    why_not = left and f"The teacher took {left}, where the student was not shown to agree enough."
     student = student.limited_to(
         least, teacher=teacher.describe(), agreement=list(map(asdict, found))
     )
