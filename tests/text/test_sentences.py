@@ -1,13 +1,14 @@
+import textwrap
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stancekit.text import boilerplate, sentences
-from stancekit.text.masking import Masker
+from stancekit.text import sentences
 
 
 def split(document):
-    language = sentences.script_of(document)
+    language = sentences.language_of(document)
     paragraphs = sentences.paragraphs_of(document)
     return [own for text in paragraphs for own in sentences.sentences_of(text, language)]
 
@@ -18,13 +19,14 @@ def split(document):
         ["Sen. Ann B. Lee met Dr. Cho on Dec. 3.", "It cost $1.5 million!", "Why?"],
         ["이 법안은 반드시 통과되어야 합니다", "정부는 국민의 목소리를 들어야 한다."],
         ["قال د. أحمد إن الخطة جيدة، ولكنها مكلفة.", "هل توافق؟", "نعم"],
+        ["Am 3. Mai hat der Rat die Bahn beschlossen.", "Wir halten das nicht für richtig."],
     ],
 )
-def test_sentences_in_three_languages(expected):
+def test_each_language_is_split_by_its_own_rules(expected):
     assert [own.text for own in split(" ".join(expected))] == expected
 
 
-@given(st.text('ab AB.?"“”\n,é🚋', max_size=80))
+@given(st.text('ab AB.?"“”‘’\n,é🚋', max_size=80))
 def test_splitting_loses_no_letter(document):
     found = "".join(own.text for own in split(document))
     assert list(filter(str.isalpha, found)) == list(filter(str.isalpha, document))
@@ -48,49 +50,38 @@ def test_lines_that_were_wrapped_are_joined():
 
 
 @pytest.mark.parametrize(
-    ("line", "dateline"),
+    ("sentence", "width"),
     [
-        ("WASHINGTON, D.C. - The bill is good.", "WASHINGTON, D.C. - "),
-        ("LONDON (Wire) -- The bill is good.", "LONDON (Wire) -- "),
-        ("[서울=통신] 정부는 답해야 한다.", "[서울=통신] "),
-        ("Washington has failed us.", ""),
-        ("NATO-led forces left.", ""),
+        ("정부는 새로운 KTX 노선에 대한 주민들의 의견을 먼저 듣고 예산을 다시 짜야 합니다.", 30),
+        ("يجب على المجلس أن يستمع إلى سكان المدينة قبل أن يقرر مصير خط الترام الجديد.", 60),
+        ("We Ask The Town Council And Mayor Lee To Vote On The New Tram Line In May.", 130),
     ],
 )
-def test_datelines(line, dateline):
-    assert boilerplate.dateline_of(line) == dateline
+def test_wrapped_lines_are_joined_in_any_script_and_on_a_wide_page(sentence, width):
+    paragraph = " ".join([sentence] * 5)
+    assert list(sentences.paragraphs_of(textwrap.fill(paragraph, width))) == [paragraph]
+    assert list(sentences.paragraphs_of(f"{sentence}\n" * 3)) == [sentence] * 3
+
+
+@pytest.mark.parametrize("sentence", ["यह योजना अच्छी है।", "یہ اچھا ہے۔", "Լավ է։", "Τι θέλει;"])
+def test_every_script_has_its_sentence_end(sentence):
+    assert sentences.is_finished(sentence) and not sentences.is_finished(sentence[:-1])
 
 
 @pytest.mark.parametrize(
-    ("sentence", "fault"),
+    ("paragraph", "quoted"),
     [
-        ("Contact: Press Office, 555-0100.", "contact or notice"),
-        ("Write to press@example.org today.", "contact or notice"),
-        ("Dear Madam Secretary:", "salutation or signature"),
-        ("COUNCIL BACKS THE TRAM.", "heading or fragment"),
-        ("The townâ€™s plan is good.", "broken characters"),
-        ("The 2004-2005 budget cost $1,200-1500 a head.", None),
-        ("우리는 이 법안에 반대한다", None),
+        ("‘We don’t agree. The workers’ pay is low.’ We go on.", [True, True, False]),
+        ("'We don't agree. It is late.' We go on.", [True, True, False]),
+        ("It is late. It is poor.” We go on.", [True, True, False]),
+        ('It is late. It is poor." We go on.', [True, True, False]),
+        ('The ‘Tram Act’ cut the workers’ pay in the ‘90s too. It’s a 12" rail.', [False, False]),
     ],
 )
-def test_faults(sentence, fault):
-    assert boilerplate.fault_of(sentence, True, True) == fault
+def test_single_and_unmatched_marks(paragraph, quoted):
+    assert [own.is_quoted for own in split(paragraph)] == quoted
 
 
-@pytest.mark.parametrize(
-    ("sentence", "masked"),
-    [
-        ("Sen. Ann B. Young (D-Ore.) agreed.", "Sen. [NAME] agreed."),
-        ("While Okafor's plan waits, Greens act.", "While [NAME]'s plan waits, [PARTY] act."),
-        ("Young people ask the Republican leader.", "Young people ask the [PARTY] leader."),
-        ("Right now the Right is right.", "Right now the [PARTY] is right."),
-        ("We thank Varga and the tram league.", "We thank [NAME] and the [NAME]."),
-        ("김하늘 의원은 미래당을 비판했다.", "[NAME] 의원은 [PARTY]을 비판했다."),
-        ("قال سمير حداد وسمير حداد", "قال [NAME] و[NAME]"),
-    ],
-)
-def test_names_are_masked_and_ordinary_words_are_not(sentence, masked):
-    corpus = ["The young are right, while Senator Ida Varga is not.", "김하늘 의원이 말했다."]
-    authors = ["Young, Ann", "Ben Okafor", "سمير حداد"]
-    masker = Masker(corpus, ["green", "right", "미래"], authors, ["Tram League"])
-    assert masker(sentence) == masked
+@pytest.mark.parametrize("sentence", ["‘We don’t agree.", "We don’t agree.’", "“We don’t agree."])
+def test_a_loose_mark_is_removed(sentence):
+    assert sentences.without_loose_quotes(sentence) == "We don’t agree."
