@@ -34,13 +34,27 @@ def _require_sentences(found: Sentences, corpus: Corpus) -> None:
         )
 
 
+def _joined(groups: Array, documents: Array) -> Array:
+    """Groups that share a document become one."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    size = len(groups)
+    links = coo_array((np.ones(size), (groups, size + documents)), shape=(2 * size, 2 * size))
+    return splitting.codes(connected_components(links, directed=False)[1][groups].tolist())
+
+
 def _parts(found: Sentences, corpus: Corpus, options: CorpusOptions) -> Array:
     """Each sentence's split. Neither the filter nor the topic can move a document to another."""
     kept, by = found.kept(), options.split_by
     rows, shares = np.array(found.documents)[kept], np.divide(options.shares, sum(options.shares))
-    values = np.array(found.ids, object) if by == "document" else field_values(corpus, by)
+    documents = splitting.codes(found.document_ids)
+    values = documents if by == "document" else field_values(corpus, by)
     parts = np.full(len(found.texts), -1)
     if by in ("time", "date"):
+        earliest = np.full(len(values), np.nan)
+        np.fmin.at(earliest, documents, values)
+        values = earliest[documents]
         if missing := len(set(rows[np.isnan(values[rows])].tolist())):
             raise InputError(
                 f"{corpus.name} has {counted(missing, 'document')} with no readable time.\n"
@@ -49,6 +63,7 @@ def _parts(found: Sentences, corpus: Corpus, options: CorpusOptions) -> Array:
         parts[kept] = splitting.by_time(values[rows], shares.tolist())
     else:
         groups = splitting.codes((row,) if v in (None, "") else v for row, v in enumerate(values))
+        groups = groups if by == "document" else _joined(groups, documents)
         strata = splitting.codes(found.labels)
         parts[kept] = splitting.stratified(
             groups[rows], strata[rows], shares.tolist(), options.seed
@@ -148,6 +163,7 @@ def build(
             found.steps,
             dict(Counter(filter(None, found.reasons)).most_common()),
             found.masked,
+            found.masked_names,
             splits,
             [
                 {"topic": t.number, "documents": len(t.documents), "words": t.words}

@@ -16,6 +16,8 @@ class BuiltCorpus:
     steps: dict[str, int]
     dropped: dict[str, int]
     masked: int
+    #: How often each name was masked.
+    masked_names: dict[str, int]
     #: For train, dev and test, the sentences with each label.
     splits: dict[str, dict[str, int]]
     #: Each has its `topic` number, its `documents` and kept `sentences`, and its top `words`.
@@ -52,11 +54,13 @@ class BuiltCorpus:
 
     def to_markdown(self) -> str:
         settings = json.dumps(self.settings, indent=2, ensure_ascii=False).replace("\n", "\n    ")
+        names = ", ".join(f"{name} ({n:,})" for name, n in self.masked_names.items())
         sections = [
             "# A corpus of sentences",
             "Each sentence has its document's label, and nobody has checked that it shows it. No "
             "document is in two splits. `dropped.csv` holds every other sentence, with its reason.",
             *self._tables(markdown_table),
+            *(["## Masked names", names] if names else []),
             "## Settings",
             f"    {settings}",
         ]

@@ -9,13 +9,15 @@ import regex
 from stancekit.core.progress import Progress
 from stancekit.io import cells
 from stancekit.io.corpus import Corpus
+from stancekit.study.corpus.names import usage_of
 from stancekit.study.corpus.options import CorpusOptions
 from stancekit.text import boilerplate, sentences
-from stancekit.text.language import is_foreign
 from stancekit.text.masking import Masker
 from stancekit.text.tags import UNSPACED
 
 _REPEATED_IN = 3
+#: A summary of this many sentences may stand between a headline and its dateline.
+_BEFORE_DATELINE = 2
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _NOT_LETTERS = regex.compile(r"[\W\d]+")
 
@@ -25,6 +27,8 @@ class Sentences:
     """Columns over all sentences. `documents` are rows of the input. A kept one has no reason."""
 
     ids: list[str] = field(default_factory=list)
+    #: For each row, the document of which it is the whole or a part.
+    document_ids: list[str] = field(default_factory=list)
     labels: list[str | None] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
     documents: list[int] = field(default_factory=list)
@@ -33,6 +37,7 @@ class Sentences:
     #: The number that is left after each step.
     steps: dict[str, int] = field(default_factory=dict)
     masked: int = 0
+    masked_names: dict[str, int] = field(default_factory=dict)
 
     def kept(self) -> list[int]:
         return [place for place, reason in enumerate(self.reasons) if reason is None]
@@ -50,15 +55,24 @@ def _key(text: str) -> int:
 
 def _split(document: str) -> Iterator[tuple[str, bool, str | None]]:
     """Each sentence, whether it is quoted, and any fault that it has."""
-    language, found = sentences.script_of(document), list[sentences.Sentence]()
+    language, found = sentences.language_of(document), list[sentences.Sentence]()
+    has_dateline, finished = False, 0
     for paragraph in sentences.paragraphs_of(document):
-        if dateline := boilerplate.dateline_of(paragraph):
+        is_start = not has_dateline and finished <= _BEFORE_DATELINE
+        if dateline := boilerplate.dateline_of(paragraph) if is_start else "":
+            has_dateline = True
             yield dateline.strip(), False, "dateline"
-        found += sentences.sentences_of(paragraph[len(dateline) :], language)
-    in_prose = len(found) > 1 and any(boilerplate.is_finished(own.text) for own in found)
-    is_english = language == "en" and (document.isascii() or not is_foreign(document))
+        own = list(sentences.sentences_of(paragraph[len(dateline) :], language))
+        finished += sum(sentences.is_finished(sentence.text) for sentence in own)
+        found += own
+    in_prose, is_english = len(found) > 1 and finished > 0, language == "en"
     for text, is_quoted in found:
         yield text, is_quoted, boilerplate.fault_of(text, is_english, in_prose)
+
+
+def _document_ids(corpus: Corpus, ids: list[str]) -> list[str]:
+    columns = zip(corpus.values("document_id"), corpus.values("doc_id"), ids, strict=True)
+    return [(long or "").strip() or (short or "").strip() or id for long, short, id in columns]
 
 
 def _read(corpus: Corpus, progress: Progress) -> Sentences:
@@ -76,13 +90,15 @@ def _read(corpus: Corpus, progress: Progress) -> Sentences:
                 found.documents.append(row)
                 found.quoted.append(is_quoted)
                 found.reasons.append(whole or fault)
+    found.document_ids = _document_ids(corpus, found.ids)
     found.steps["split into sentences"] = len(found.texts)
     return found
 
 
 def _repeated(found: Sentences) -> Iterator[tuple[int, str]]:
     keys = {place: _key(found.texts[place]) for place in found.kept()}
-    holders = Counter(key for key, _ in {(k, found.documents[p]) for p, k in keys.items()})
+    held = {(key, found.document_ids[found.documents[place]]) for place, key in keys.items()}
+    holders = Counter(key for key, _ in held)
     return ((p, "repeated across documents") for p, k in keys.items() if holders[k] >= _REPEATED_IN)
 
 
@@ -96,13 +112,14 @@ def _wrong_length(text: str, options: CorpusOptions) -> str | None:
 def _mask(found: Sentences, corpus: Corpus, options: CorpusOptions, progress: Progress) -> None:
     authors = {name for b in corpus.blocks() for name in cells.values_of(b.trimmed("author"))}
     labels = sorted(filter(None, set(found.labels)))
-    masker = Masker(found.texts, labels, sorted(filter(None, authors)), options.mask)
+    masker = Masker(usage_of(found.texts), labels, sorted(filter(None, authors)), options.mask)
     for done, place in enumerate(kept := found.kept()):
         if not done % 1_000:
             progress("Masking", done, len(kept))
         text = masker(found.texts[place])
         found.masked += text != found.texts[place]
         found.texts[place] = text
+    found.masked_names = dict(masker.counts.most_common())
 
 
 def _duplicates(found: Sentences) -> Iterator[tuple[int, str]]:

@@ -55,7 +55,7 @@ def _tables(found: Sentences, places: Array, schema: pa.Schema) -> Iterator[pa.T
             [f"{names[row]}#{n}" for row, n in zip(rows, numbers[own].tolist(), strict=True)],
             [found.texts[place] for place in own],
             [found.labels[row] for row in rows],
-            [names[row] for row in rows],
+            [found.document_ids[row] for row in rows],
             [found.reasons[place] for place in own],
         ]
         yield pa.table(columns[: len(schema)], schema=schema)
