@@ -8,6 +8,7 @@ from support import FILLERS, read_csv, write_csv
 import stancekit
 from stancekit import InputError
 from stancekit.io import label_sheet
+from stancekit.study.corpus.filtering import Teaching, open_sheet
 
 SPLITS = ("train", "dev", "test")
 THEMES = ["harbour ships fishing docks".split(), "school teachers pupils lessons".split()]
@@ -59,6 +60,7 @@ def test_every_sentence_is_kept_or_has_a_reason(tmp_path):
     assert built.dropped == dict.fromkeys([*reasons, "repeated across documents"], 30)
     assert sum("[NAME] of the [PARTY] side" in row["text"] for row in rows) == built.masked == 30
     assert "| quotations dropped | 90 |" in (folder / "README.md").read_text()
+    assert built.masked_names["Okafor"] == 5 and "Okafor (5)" in (folder / "README.md").read_text()
 
 
 @pytest.mark.parametrize(("by", "column"), [("document", "id"), ("author",) * 2, ("time", "date")])
@@ -71,6 +73,50 @@ def test_no_group_is_in_two_splits(tmp_path, by, column):
     )
     assert train and dev and test and len(train | dev | test) == len([*train, *dev, *test])
     assert by != "time" or max(train) < min(dev) <= max(dev) < min(test)
+
+
+@pytest.mark.parametrize("by", ["document", "author", "time"])
+@pytest.mark.parametrize("column", ["document_id", "doc_id", "id"])
+def test_the_rows_of_one_document_stay_together(tmp_path, column, by):
+    rows = [row | {column: f"whole{n % 12}"} for n, row in enumerate(documents(36))]
+    rows[0]["author"] = "Lindqvist"
+    build(tmp_path / "c", rows, split_by=by)
+    held = [{r["document_id"] for r in read_csv(tmp_path / "c" / f"{n}.csv")} for n in SPLITS]
+    assert sorted(name for own in held for name in own) == sorted({row[column] for row in rows})
+
+
+def test_a_dateline_counts_only_at_the_start(tmp_path):
+    rows = documents()
+    rows[0]["text"] += "\n" + (late := "NATO - Our oldest alliance - deserves better.")
+    build(tmp_path / "c", rows)
+    assert late in [row["text"] for row in kept(tmp_path / "c")]
+
+
+def test_markdown_loses_its_markup(tmp_path):
+    for row in documents():
+        (folder := tmp_path / "texts" / row["party"]).mkdir(parents=True, exist_ok=True)
+        (folder / f"{row['id']}.txt").write_text(row["text"])
+    (folder / "page.md").write_text(
+        "---\ntitle: Trams are what this town needs.\n---\n## News\n"
+        "We **fully** back *the* [tram plan](https://example.org/a) and _its_ `route_map`.\n\n"
+        "> This plan is far too dear\n> for so small a town.\n\n"
+        "```\nThis line is only some code.\n```\n![A tram](tram.png)\n"
+    )
+    stancekit.corpus(tmp_path / "texts", tmp_path / "c", keep_factual=True, topics=0)
+    texts = [row["text"] for row in kept(tmp_path / "c") if "page.md" in row["id"]]
+    assert texts == ["We fully back the tram plan and its route_map."]
+
+
+def test_the_last_round_is_the_highest_wherever_it_stands(tmp_path):
+    teaching = Teaching(path := tmp_path / "sheet.csv", open_sheet(path), None, None)
+    for number in range(10):
+        teaching.add_round([f"Sentence {number}."])
+    teaching.sheet.rows.reverse()
+    for row in teaching.sheet.rows[1:]:
+        row["label"] = "objective"
+    assert not teaching.gather()
+    teaching.sheet.rows[0]["label"], teaching.sheet.rows[-1]["label"] = "objective", ""
+    assert teaching.gather()
 
 
 def test_copies_are_kept_once_and_never_under_two_labels(tmp_path):

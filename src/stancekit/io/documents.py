@@ -1,5 +1,6 @@
 """Read labelled documents: the rows of a table, or text files in folders named by label."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,26 @@ from stancekit.io.options import ReadOptions
 from stancekit.io.source import Record, Source, pieces_of
 
 _SUFFIXES = (".txt", ".text", ".md")
+_MARKDOWN = [
+    (re.compile(pattern, re.MULTILINE), replacement)
+    for pattern, replacement in (
+        (r"\r\n?", "\n"),
+        (r"\A---\n(?:.*\n){0,50}?---$", ""),  # Front matter.
+        (r"^(```|~~~).*\n(?:.*\n)*?\1.*$|<!--(?s:.{0,2000}?)-->", ""),
+        (r"^ {0,3}(?:[-=*_] *){3,}$|^ {0,3}\[[^\]\n]+\]: \S.*$", ""),  # Rules and link targets.
+        (r"^#{1,6} +(.*?)(?: #+)?$", r"\n\1\n"),
+        (r"^(?: {0,3}>)+ ?(.+(?:\n>.*)*)", r"“\1”"),  # A block quote is a quotation.
+        (r"^> ?$\n> ?", "\n“"),
+        (r"^(?:> ?)+", ""),
+        (r"^( *)\+ ", r"\1- "),
+        (r"!\[[^\[\]\n]*\]\([^()\n]*\)|\[\^\w+\]", ""),  # Images and footnote marks.
+        (r"\[([^\[\]]+)\](?:\((?:[^()\n]|\([^()\n]*\))*\)|\[[^\[\]\n]*\])", r"\1"),
+        (r"(?<![\\*])(\*{2,3}|~~|`)(?=\S)((?:.|\n(?!\n)){1,500}?)(?<=\S)\1", r"\2"),
+        (r"(?<![\w\\*])\*(?=[^\s*])((?:.|\n(?!\n)){1,500}?)(?<=[^\s\\])\*", r"\1"),
+        (r"(?<![\w\\])(_{1,3})(?=[^\s_])((?:.|\n(?!\n)){1,500}?)(?<=\S)\1(?!\w)", r"\2"),
+        (r"\\([\\`*_{}\[\]()#+.!>-])", r"\1"),
+    )
+]
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -42,12 +63,20 @@ def _label_folders(given: list[Path]) -> list[Path]:
     return [p for p in sorted(given[0].iterdir()) if p.is_dir() and not p.name.startswith(".")]
 
 
+def _without_markdown(text: str) -> str:
+    for pattern, replacement in _MARKDOWN:
+        text = pattern.sub(replacement, text)
+    return text
+
+
 def _record(path: Path, folder: Path, options: ReadOptions) -> Record:
     encoding = streams.encoding_of(path, str(path), options.encoding)
     with streams.open_text(path, str(path), encoding) as file:
         text = file.read(limits.RECORD_CHARACTERS + 1)
     if len(text) > limits.RECORD_CHARACTERS:
         raise limits.record_too_large(str(path), "its start")
+    if path.suffix.lower() == ".md":
+        text = _without_markdown(text)
     label = folder.resolve().name
     return {"id": f"{label}/{path.relative_to(folder).as_posix()}", "text": text, "label": label}
 

@@ -100,7 +100,9 @@ class Teaching:
                 raise InputError(f'ask gave "{answer}". Give {" or ".join(LABELS)}, or None.')
             row |= {LABEL: answer or "", _BY: "" if answer else _SKIPPED}
             self.sheet.write(self.path)
-        last = self.sheet.rows[-1].get(_ROUND) if self.sheet.rows else None
+        # The sheet may have been sorted. By length first, so that 10 comes after 9.
+        numbers = filter(None, (row.get(_ROUND) for row in self.sheet.rows))
+        last = max(numbers, key=lambda number: (len(number), number), default=None)
         of_last = [row for row in self.sheet.rows if row.get(_ROUND) == last]
         return not of_last or sum(row.get(_ROUND) == last for row in self.waiting) < len(of_last)
 
