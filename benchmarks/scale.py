@@ -62,9 +62,14 @@ def loss_on(name, labels, copies=0):
         print(f"The student decided {share:.1%} of the rows that were not taught or checked.")
         fast = [r for r in rows_of(folder, output.stem) if r["split"] == "test"]
         test = [{key: r[key] for key in ("text", "target", "label")} for r in fast]
-        fast = [t | {"predicted_stance": r["predicted_stance"]} for t, r in zip(test, fast, strict=True)]
+        fast = [
+            t | {"predicted_stance": r["predicted_stance"]} for t, r in zip(test, fast, strict=True)
+        ]
         header(name, "f1_avg_by_target", "macro_f1")
-        for system, found in (("teacher", stancekit.predict(test, labels=labels)), ("--fast", fast)):
+        for system, found in (
+            ("teacher", stancekit.predict(test, labels=labels)),
+            ("--fast", fast),
+        ):
             scores = stancekit.evaluate(test, found)
             row(system, *points(scores.f1_avg_by_target, scores.macro_f1))
 
@@ -84,7 +89,11 @@ def speed(data, folder):
     header("System", "Rows", "Seconds", "Rows/s")
     for system, count, seconds in (
         ("pipeline", 400, timed(peer, rows[:400], SIDES)[1]),
-        ("saved student", 10_000, timed(lambda: stancekit.predict(rows[:10_000], model=student))[1]),
+        (
+            "saved student",
+            10_000,
+            timed(lambda: stancekit.predict(rows[:10_000], model=student))[1],
+        ),
         ("whole --fast run", len(rows), run.seconds),
     ):
         row(system, count, f"{seconds:.1f}", f"{count / seconds:.1f}")
@@ -149,7 +158,8 @@ def endurance(data, folder):
             began, replies = time.perf_counter(), []
             replies += clients.map(post, bodies[start : start + 2_500])
             wrong = sum(
-                own["id"] != str(n) or abs(own["probabilities"]["favor"] - expected[n].as_py()) > 0.03
+                own["id"] != str(n)
+                or abs(own["probabilities"]["favor"] - expected[n].as_py()) > 0.03
                 for n, (status, reply) in enumerate(replies, start)
                 if status == 200 and (own := reply["predictions"][0])["probabilities"]
             )

@@ -124,3 +124,38 @@ class Listener(KeywordModel):
     def predict(self, batch, context=None):
         self.examples += batch
         return super().predict(batch)
+
+
+def predicted_rows(count=600, seed=0):
+    """Predictions that call a third of the against rows favor. The column truth has the truth."""
+    rng, rows = random.Random(seed), []
+    for number, row in enumerate(labelled_rows(count, seed)):
+        stance = "favor" if row["label"] == "against" and rng.random() < 1 / 3 else row["label"]
+        rows.append(
+            {
+                "id": row["id"],
+                "target": row["target"],
+                "text": f"{row['text']} {number} #{CUES[stance]}it",
+                "author": f"writer{number % 150}",
+                "region": "north"
+                if rng.random() < 0.3 + 0.4 * (row["label"] == "favor")
+                else "south",
+                "created_at": f"2024-{number * 4 // count + 1:02}-{number % 28 + 1:02} 10:30",
+                "truth": row["label"],
+                "predicted_stance": stance,
+                **{f"p_{label}": 0.8 if label == stance else 0.1 for label in STANCES},
+                "status": "ok",
+                "decided_by": "keyword",
+            }
+        )
+    return rows
+
+
+def fill_in(sheet, rows, most=None, column="label"):
+    from stancekit.io import label_sheet
+
+    truth = {row["id"]: row["truth"] for row in rows}
+    with label_sheet.editing(sheet) as opened:
+        for row in opened.rows[:most]:
+            row[column] = truth[row["id"]]
+    return sheet

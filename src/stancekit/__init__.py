@@ -7,7 +7,8 @@ from stancekit.core.errors import InputError, StancekitError
 from stancekit.core.version import __version__
 
 if TYPE_CHECKING:
-    from stancekit.api import (
+    from stancekit.api.findings import estimate, report, sample
+    from stancekit.api.models import (
         compare,
         corpus,
         evaluate,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from stancekit.core.model import Model
     from stancekit.core.post import Example, Post, Target
     from stancekit.core.runtime import Usage
-    from stancekit.server import serve
+    from stancekit.server import label, serve
 
 __all__ = [
     "Example",
@@ -36,25 +37,34 @@ __all__ = [
     "__version__",
     "compare",
     "corpus",
+    "estimate",
     "evaluate",
     "explain",
     "inspect",
+    "label",
     "load",
     "network",
     "predict",
     "predict_to",
     "read",
+    "report",
+    "sample",
     "serve",
     "train",
 ]
+_HOMES = {
+    "Model": "core.model",
+    "Usage": "core.runtime",
+    **dict.fromkeys(("label", "serve"), "server"),
+    **dict.fromkeys(("estimate", "report", "sample"), "api.findings"),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Names load on first use, so that importing the package and --help stay quick."""
     if name not in __all__:
         raise AttributeError(f"module 'stancekit' has no attribute '{name}'")
-    elsewhere = {"Model": "core.model", "Usage": "core.runtime", "serve": "server"}
-    module = elsewhere.get(name, "api" if name.islower() else "core.post")
+    module = _HOMES.get(name, "api.models" if name.islower() else "core.post")
     return getattr(import_module(f"stancekit.{module}"), name)
 
 

@@ -1,12 +1,13 @@
 from datetime import UTC, datetime
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import stancekit
 from stancekit import InputError
-from stancekit.io.dates import is_day_first, iso, parse_time
+from stancekit.io.dates import is_day_first, iso, parse_time, seconds_of
 
 
 @pytest.mark.parametrize(
@@ -53,3 +54,12 @@ def test_doubtful_dates_are_refused_only_where_they_are_needed():
     assert next(iter(stancekit.read(rows, date_order="day-first"))).created_at.month == 2
     with pytest.raises(InputError, match="mixes"):
         is_day_first(["13/01/2024", "01/13/2024"], "x")
+
+
+@given(st.datetimes(datetime(1990, 1, 1), datetime(2060, 1, 1)))
+def test_a_column_reads_as_its_cells_do(time):
+    forms = ["%Y-%m-%dT%H:%M:%S.%f+05:30", "%d/%m/%Y %I:%M %p", "%a %b %d %H:%M:%S +0000 %Y"]
+    forms += ["%Y-%m-%d", "%Y-%m-%d %H:61", "%H:%M", "%d.%m.%Y, %H:%M:%S", "%Y%m%d", "x"]
+    column = [*map(time.strftime, forms), None, ""]
+    each = [(own := parse_time(cell, True)) and own.timestamp() for cell in column]
+    assert [s if s == s else None for s in seconds_of(pa.array(column), True).tolist()] == each

@@ -1,6 +1,5 @@
 """The commands. Each imports the library only when it runs, so that --help is quick."""
 
-import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,14 @@ from typer import Argument, Exit, Option
 
 import stancekit
 from stancekit.cli import options
-from stancekit.cli.display import print_predictions, say, show, show_in_colour, showing_progress
+from stancekit.cli.display import (
+    print_predictions,
+    print_result,
+    say,
+    show,
+    show_in_colour,
+    showing_progress,
+)
 from stancekit.cli.options import (
     COMPARISON,
     DRY_RUN,
@@ -24,13 +30,6 @@ from stancekit.cli.options import (
     sharing,
 )
 from stancekit.core.errors import InputError, counted
-
-
-def _print(result: Any, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(result.to_dict(), indent=2))
-    else:
-        show(result)
 
 
 def _end_if_dry(settings: dict[str, Any]) -> None:
@@ -104,7 +103,7 @@ def inspect(
             sys.stdout.buffer.write(f"{cells.to_json(record)}\n".encode())
         say(found)
     elif not jsonl:
-        _print(found, as_json)
+        print_result(found, as_json)
     if found.refusals:
         raise InputError("\n".join(found.refusals))
 
@@ -134,7 +133,7 @@ def evaluate(
             progress=progress,
             **settings,
         )
-    _print(result, as_json)
+    print_result(result, as_json)
 
 
 @sharing(METHOD, MODEL, NETWORK, LLM, SURROUNDINGS, READER)
@@ -176,7 +175,7 @@ def explain(
             **settings,
         )
     if as_json:
-        _print(result, as_json)
+        print_result(result, as_json)
     elif not output:
         show_in_colour(result)
     for line in (
@@ -262,7 +261,7 @@ def compare(
     if output:
         say(f"{result}\nWrote {output}.")
     else:
-        _print(result.to_markdown() if markdown and not as_json else result, as_json)
+        print_result(result.to_markdown() if markdown and not as_json else result, as_json)
     if result.failed:
         raise Exit(1)
 
@@ -310,6 +309,3 @@ def serve(
         say(f"Serving at {address}. Stop with Ctrl-C.")
 
     stancekit.serve(model, labels=labels, host=host, port=port, ready=ready, **settings)
-
-
-COMMANDS = (predict, inspect, evaluate, explain, train, compare, network, serve)

@@ -1,11 +1,12 @@
 """Progress and messages on standard error, and predictions on a terminal."""
 
+import json
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stancekit.core.progress import Progress
 
@@ -25,6 +26,13 @@ def show(result: object) -> None:
     from stancekit.text.tables import printable
 
     print(printable(str(result)))
+
+
+def print_result(result: Any, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2))
+    else:
+        show(result)
 
 
 def show_in_colour(result: object) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from stancekit.cli.commands import COMMANDS
+from stancekit.cli import commands, findings
 from stancekit.cli.corpus import corpus
 from stancekit.cli.display import say
 from stancekit.cli.process import tune
@@ -22,7 +22,12 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (*COMMANDS, corpus):
+for command in (
+    *(commands.inspect, commands.predict, commands.explain),
+    *(findings.sample, findings.label, findings.estimate, findings.report),
+    *(commands.train, commands.evaluate, commands.compare),
+    *(commands.network, corpus, commands.serve),
+):
     app.command()(command)
 
 

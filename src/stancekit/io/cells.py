@@ -8,6 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stancekit.core.answers import Array
+
 #: The type of a column whose values are nested or of mixed types: each is kept as JSON text.
 JSON = pa.json_()
 
@@ -105,3 +107,9 @@ def converted(column: pa.ChunkedArray, kind: pa.DataType) -> pa.Array | pa.Chunk
 def is_exact_number(value: Any) -> bool:
     """Whether a spreadsheet, whose numbers have 15 digits, would keep this value."""
     return isinstance(value, int | float) and abs(value) < (1e15 if type(value) is int else 1e308)
+
+
+def coded(texts: pa.ChunkedArray) -> tuple[Array, list[str]]:
+    """Each cell's place among the distinct values, and those. A missing value is an empty one."""
+    distinct = pc.unique(texts := texts.fill_null(""))
+    return pc.index_in(texts, distinct).to_numpy().astype("int64"), distinct.to_pylist()

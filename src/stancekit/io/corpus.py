@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -72,13 +72,16 @@ class Corpus:
     def has(self, role: str) -> bool:
         return any(part.columns.find(role) for part in self.filled_parts)
 
-    def values(self, name: str) -> list[str | None]:
+    def gathered(self, column_of: Callable[[Block], pa.Array]) -> pa.ChunkedArray:
+        """A column of text over all blocks."""
+        return pa.chunked_array(list(map(column_of, self.blocks())), pa.string())
+
+    def column(self, name: str) -> pa.ChunkedArray:
         """One of the user's columns, as text."""
-        return [
-            value
-            for block in self.blocks()
-            for value in cells.values_of(block.text(block.part.columns.named(name)))
-        ]
+        return self.gathered(lambda block: block.text(block.part.columns.named(name)))
+
+    def values(self, name: str) -> list[str | None]:
+        return cells.values_of(self.column(name))
 
     @cached_property
     def threads(self) -> Threads:

@@ -5,14 +5,23 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from dateutil import parser
 
+from stancekit.core.answers import Array
 from stancekit.core.errors import InputError
 
 _DAY_AND_MONTH = re.compile(r"\s*(\d{1,2})[/-](\d{1,2})[/-](?:\d{4}|\d{2})\b")
 _DOTTED = re.compile(r"\d{1,2}\. ?\d{1,2}\. ?\d{2,4}\b")
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _ZONE_NAME = re.compile(r"\b(?!UTC|GMT)[A-Z]{1,3}[SDE]T\b")
+_CLOCK = (
+    r"^(?P<day>(?:[^:]*[ T,])?\d{1,2}):(?P<minutes>[0-5]\d)"
+    r"(?::(?P<seconds>[0-5]\d)(?:\.\d+)?)?(?P<zone>(?:[^\d:.,].*)?)$"
+)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 # Parsing against two defaults shows whether the text gave its own year and month.
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 1)
@@ -78,6 +87,24 @@ def parse_time(cell: str | None, day_first: bool = False) -> datetime | None:
     except (ValueError, OverflowError):
         return None
     return zoned.replace(microsecond=0)
+
+
+def seconds_of(cells: pa.Array, day_first: bool) -> Array:
+    """`parse_time` of a whole column, as seconds since 1970, or NaN.
+
+    Parsing is slow, so it is done once for each hour that occurs, and the minutes are added.
+    """
+    found = pc.extract_regex(cells, _CLOCK)
+    day, minutes, seconds, zone = found.flatten()
+    hours = pc.coalesce(pc.binary_join_element_wise(day, ":00", zone, ""), cells, "")
+    distinct = hours.dictionary_encode()
+    times = (parse_time(cell, day_first) for cell in distinct.dictionary.to_pylist())
+    starts = np.array([time.timestamp() if time else np.nan for time in times])
+    minutes, seconds = (
+        pc.utf8_lpad(own.fill_null(""), 2, "0").cast(pa.int64()).to_numpy()
+        for own in (minutes, seconds)
+    )
+    return np.asarray(starts[distinct.indices.to_numpy()] + 60 * minutes + seconds)
 
 
 def iso(time: datetime | None) -> str | None:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import repeat
 from pathlib import Path
@@ -76,9 +76,10 @@ class Part:
         no_text = {name for name in named if first and first.holds_no_text(name)}
         return Columns(self.source.name, list(self.types), self.options, no_text)
 
-    def _cells(self, role: str) -> Iterable[str]:
+    def _cells(self, role: str, pattern: str = "") -> Iterable[str]:
         for block in self.blocks():
-            yield from pc.unique(block.role(role)).drop_null().to_pylist()
+            values = pc.unique(block.role(role))
+            yield from values.filter(pc.match_substring_regex(values, pattern)).to_pylist()
 
     def _where(self, role: str) -> str:
         return f'The column "{self.columns.find(role)}" of {self.source.name}'
@@ -91,7 +92,7 @@ class Part:
     def day_first(self) -> bool:
         if self.options.date_order:
             return self.options.date_order == "day-first"
-        return dates.is_day_first(self._cells("date"), self._where("date"))
+        return dates.is_day_first(self._cells("date", r"^\s*\d\d?[/-]"), self._where("date"))
 
 
 @dataclass
@@ -175,9 +176,14 @@ class Block:
         label_of = self.part.label_of
         return [label_of.get(cell) for cell in cells.values_of(self.role("label"))]
 
+    def seconds(self) -> Array:
+        return dates.seconds_of(self.role("date"), self.part.day_first)
+
     def times(self) -> list[datetime | None]:
-        day_first = self.part.day_first
-        return [dates.parse_time(cell, day_first) for cell in cells.values_of(self.role("date"))]
+        return [
+            None if seconds != seconds else dates.EPOCH + timedelta(seconds=seconds)
+            for seconds in self.seconds().tolist()
+        ]
 
     def posts(self, times: bool = False, fields: bool = False) -> list[Post]:
         """Times and the user's fields are slow to make, so they come only when asked for."""

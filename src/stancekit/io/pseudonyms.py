@@ -52,6 +52,10 @@ def without_mentions(text: str) -> str:
     return _MENTION.sub(r"\1", text)
 
 
+def with_hidden_mentions(text: str) -> str:
+    return _MENTION.sub(r"\1…", text)
+
+
 class Pseudonyms:
     def __init__(self, author_columns: Collection[str]) -> None:
         self._key, self._authors = _key(), author_columns

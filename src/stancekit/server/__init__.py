@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Unpack
 
 from stancekit.core.errors import optional
 from stancekit.core.model import Model
+from stancekit.io import label_sheet
+from stancekit.io.codebook import Targets, resolve_targets
 from stancekit.study.call import Call, PathLike, Settings
+from stancekit.study.finding import coding
 
 
 def _require_server(purpose: str) -> None:
@@ -32,3 +36,34 @@ def serve(
 
     stance.check_exposure(host, token := os.environ.get(stance.TOKEN) or None)
     stance.serve(Call(settings).model(model, labels), host, port, token, ready)
+
+
+def label(
+    sheet: PathLike,
+    *,
+    coder: str | None = None,
+    settle: bool = False,
+    suggest: bool = False,
+    target: Targets = None,
+    merge: Sequence[PathLike] = (),
+    page: bool = True,
+    port: int = 0,
+    browser: bool = True,
+    ready: Callable[[str], None] = print,
+    **settings: Unpack[Settings],
+) -> coding.Agreement:
+    """Serve a page for labelling a sheet until interrupted, and tell how far its coders agree.
+
+    `merge` names coders' copies to take in first. `ready` gets the page's address.
+    """
+    label_sheet.check_name(path := Path(sheet))
+    if merge:
+        coding.merge(path, list(map(Path, merge)))
+    if page:
+        _require_server("label")
+        from stancekit.server import labelling
+
+        reading, targets = Call(settings).reading, resolve_targets(target)
+        desk = labelling.Desk(path, coder, settle, suggest, targets, reading)
+        labelling.serve(desk, port, browser, ready)
+    return coding.agreement(label_sheet.read(path))

@@ -16,7 +16,7 @@ from stancekit.core.post import Example, Post, Target
 from stancekit.core.progress import silent
 from stancekit.core.version import __version__
 from stancekit.jobs.answering import answer_all
-from stancekit.report.pages import scripted_page
+from stancekit.pages.templating import scripted_page
 from stancekit.server import running
 from stancekit.server.batching import Batcher
 from stancekit.server.guards import is_loopback

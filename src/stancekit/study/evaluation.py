@@ -18,6 +18,7 @@ from stancekit.stats.metrics import Outcomes, calibration_error, ranking_scores
 from stancekit.stats.splitting import codes
 from stancekit.study import matching
 from stancekit.study.labelled import Labelled, check_known
+from stancekit.study.predicted import Predictions
 from stancekit.study.rows import field_values
 from stancekit.text.content import content_digests
 from stancekit.text.tables import percent, plain_table
@@ -176,7 +177,7 @@ def evaluate_model(
 
 
 def evaluate_predictions(
-    gold: Labelled, predictions: matching.Predictions, groups: dict[str, Array]
+    gold: Labelled, predictions: Predictions, groups: dict[str, Array]
 ) -> Evaluation:
     if not predictions.examples:
         raise InputError("The predictions have no rows.")

@@ -1,7 +1,6 @@
 """Explained posts, as JSON, as a page, and as text for a terminal."""
 
 import json
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from os import PathLike
@@ -14,6 +13,7 @@ from stancekit.core.errors import InputError
 from stancekit.core.labels import AGAINST, FAVOR
 from stancekit.io import store
 from stancekit.study.faithfulness import Check
+from stancekit.text.language import direction_of
 from stancekit.text.tables import printable
 
 _FORMAT = 1
@@ -69,9 +69,7 @@ class Explanation:
 
     @property
     def direction(self) -> str:
-        """By most letters. A browser goes by the first, which is often that of an @name."""
-        kinds = list(map(unicodedata.bidirectional, self.text))
-        return "rtl" if kinds.count("R") + kinds.count("AL") > kinds.count("L") else "ltr"
+        return direction_of(self.text)
 
     @property
     def runs(self) -> Iterator[tuple[str, float]]:
@@ -132,7 +130,7 @@ class Explanations:
         return {"format": _FORMAT, **asdict(self)}
 
     def _page(self, template: str) -> str:
-        from stancekit.report.pages import page
+        from stancekit.pages.templating import page
 
         return page(template, rows=self.rows, check=self.check)
 

@@ -9,6 +9,8 @@ from stancekit.core.labels import ordered
 from stancekit.core.model import IMAGES
 from stancekit.core.post import Example, Target
 from stancekit.core.progress import Progress
+from stancekit.io import label_sheet
+from stancekit.io.columns import SHEET_MARK
 from stancekit.io.corpus import Corpus
 from stancekit.io.findings import notes_on
 from stancekit.jobs.answering import examples_of
@@ -62,6 +64,11 @@ def read_labelled(
         for example, label in zip(examples, block.labels(), strict=True):
             example.label = label
         everything += examples
+    for part in corpus.filled_parts:
+        if SHEET_MARK in part.types and not corpus.options.label_column:
+            own = everything[part.start : part.start + part.size]
+            for example, label in zip(own, label_sheet.in_part(part).answers(), strict=True):
+                example.label = label
     if targets:
         _attach(everything, targets, corpus)
     examples = [example for example in everything if example.label]

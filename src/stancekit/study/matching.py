@@ -1,65 +1,13 @@
-"""Read a table of predictions back, and find the prediction for each gold row."""
+"""Find the prediction for each gold row."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 
-import numpy as np
-
-from stancekit.core.answers import OK, Answers
 from stancekit.core.errors import InputError, listing
-from stancekit.core.labels import canonical, map_labels, ordered
 from stancekit.core.post import Example
-from stancekit.io.columns import are_predictions
-from stancekit.io.corpus import Corpus
 from stancekit.io.pseudonyms import without_mentions
-from stancekit.jobs.answering import examples_of
 from stancekit.study.labelled import Labelled
-
-
-@dataclass
-class Predictions:
-    corpus: Corpus
-    examples: list[Example]
-    labels: tuple[str, ...]
-    answers: Answers
-
-
-def _numbers(corpus: Corpus, name: str) -> list[float]:
-    try:
-        return [float(cell.replace(",", ".")) if cell else np.nan for cell in corpus.values(name)]
-    except ValueError as error:
-        raise InputError(f'The column "{name}" of {corpus.name} holds text ({error}).') from error
-
-
-def read_predictions(corpus: Corpus) -> Predictions:
-    names = [name for part in corpus.filled_parts for name in part.types]
-    if not all(part.columns.named("predicted_stance") for part in corpus.filled_parts):
-        raise InputError(
-            f"{corpus.name} has no column predicted_stance. Its columns are: {listing(names)}.\n"
-            "Pass a file that stancekit predict wrote."
-        )
-    cells = [cell or "" for cell in corpus.values("predicted_stance")]
-    where = f'The column "predicted_stance" of {corpus.name}'
-    label_of = map_labels(set(cells), corpus.options.label_map, where)
-    # The user's own columns, such as p_value, come before ours.
-    ours = names[names.index("predicted_stance") :] if "predicted_stance" in names else []
-    scored = {canonical(name[2:]): name for name in ours if name.startswith("p_")}
-    labels = ordered([*scored, *filter(None, label_of.values())])
-    # Probabilities for some labels only would make every score of them wrong.
-    scored = scored if len(scored) == len(labels) else {}
-    answers = Answers.blank(len(cells), len(labels), OK)
-    if are_predictions(names):
-        answers.status[:] = [status or OK for status in corpus.values("status")]
-    place_of = {cell: labels.index(label) if label else -1 for cell, label in label_of.items()}
-    answers.chosen[:] = [place_of[cell] for cell in cells]
-    for label, name in scored.items():
-        answers.probabilities[:, labels.index(label)] = _numbers(corpus, name)
-    answers.fail((answers.chosen < 0) & (answers.status == OK), "no stance")
-    answers.chosen[unanswered := answers.status != OK] = -1
-    answers.probabilities[unanswered] = np.nan
-    examples = [e for block in corpus.blocks() for e in examples_of(block, (), from_column=True)]
-    return Predictions(corpus, examples, labels, answers)
+from stancekit.study.predicted import Predictions
 
 
 def _texts_agree(gold: Example, predicted: Example) -> bool:

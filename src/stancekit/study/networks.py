@@ -22,7 +22,7 @@ from stancekit.knowledge.entities import Entity
 from stancekit.knowledge.network import Network
 from stancekit.methods import networks
 from stancekit.methods.base import Method
-from stancekit.report.network_page import network_page
+from stancekit.pages.network import network_page
 
 _SHOWN = 10
 

@@ -33,9 +33,7 @@ def field_values(corpus: Corpus, name: str) -> Array:
     if role := _ROLE_OF.get(name):
         corpus.require(role)
         if role == "date":
-            return np.array(
-                [t.timestamp() if t else np.nan for b in corpus.blocks() for t in b.times()]
-            )
+            return np.concatenate([block.seconds() for block in corpus.blocks()])
         return np.array(
             [v for b in corpus.blocks() for v in cells.values_of(b.trimmed(role))], object
         )

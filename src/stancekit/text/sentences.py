@@ -10,7 +10,7 @@ import regex
 import sentencex
 
 from stancekit.core.errors import optional
-from stancekit.text.language import _detector, is_foreign
+from stancekit.text.language import detector, is_foreign
 
 HANGUL, ARABIC = re.compile("[가-힣]"), re.compile("[\u0621-\u064a]")
 _ENGLISH = re.compile(r" (?:the|and|that|with|this) ")
@@ -62,7 +62,7 @@ def language_of(document: str) -> str:
         return "en"
     if (script := script_of(document)) != "en" or not is_foreign(start):
         return script
-    found = str(_detector().detect(" ".join(start.lower().split()), model="lite")[0]["lang"])
+    found = str(detector().detect(" ".join(start.lower().split()), model="lite")[0]["lang"])
     return "en" if found == "ko" else found
 
 

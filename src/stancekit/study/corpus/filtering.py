@@ -71,18 +71,32 @@ class Teaching:
 
     def add_round(self, texts: Sequence[str]) -> None:
         number = str(self.rounds + 1)
-        self.sheet.rows += [
+        rows = [
             {"text": text, LABEL: "", _BY: "", _ROUND: number, "key": _key(text)} for text in texts
         ]
-        self.sheet.write(self.path)
+        if not self.path.exists():
+            self.sheet.rows += rows
+            return self.sheet.write(self.path)
+        with label_sheet.editing(self.path) as self.sheet:
+            self.sheet.rows += rows
+        return None
+
+    def _record(self, answers: dict[str, Row]) -> None:
+        with label_sheet.editing(self.path) as self.sheet:
+            for row in self.waiting:
+                row |= answers.get(row["key"], {})
 
     def gather(self) -> bool:
         """Take the answers that are due, and tell whether another round can follow."""
         if self.llm and (rows := self.waiting):
             replies = self.llm.ask([prompts.subjectivity(row["text"], LABELS) for row in rows])
-            for row, reply in zip(rows, replies, strict=True):
-                row |= {} if reply.error else {LABEL: reply.text, _BY: f"model: {self.llm.name}"}
-            self.sheet.write(self.path)
+            self._record(
+                {
+                    row["key"]: {LABEL: reply.text, _BY: f"model: {self.llm.name}"}
+                    for row, reply in zip(rows, replies, strict=True)
+                    if not reply.error
+                }
+            )
             if errors := [reply.error for reply in replies if reply.error]:
                 self.failed = len(errors)
                 self.notes.append(
@@ -98,8 +112,7 @@ class Teaching:
                 return False
             if answer not in (*LABELS, None):
                 raise InputError(f'ask gave "{answer}". Give {" or ".join(LABELS)}, or None.')
-            row |= {LABEL: answer or "", _BY: "" if answer else _SKIPPED}
-            self.sheet.write(self.path)
+            self._record({row["key"]: {LABEL: answer or "", _BY: "" if answer else _SKIPPED}})
         # The sheet may have been sorted. By length first, so that 10 comes after 9.
         numbers = filter(None, (row.get(_ROUND) for row in self.sheet.rows))
         last = max(numbers, key=lambda number: (len(number), number), default=None)

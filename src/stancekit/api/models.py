@@ -1,4 +1,4 @@
-"""The public functions. The command line calls these and holds no logic of its own."""
+"""The public functions that read posts, and that run, train and test models."""
 
 import os
 import warnings
@@ -16,7 +16,7 @@ from stancekit.core.errors import InputError
 from stancekit.core.model import Model
 from stancekit.io import corpus as corpora
 from stancekit.io import documents as labelled_documents
-from stancekit.io import findings, frames, model_folder, sidecar, store, writers
+from stancekit.io import findings, frames, label_sheet, model_folder, sidecar, store, writers
 from stancekit.io.codebook import Targets, resolve_targets
 from stancekit.io.corpus import Corpus
 from stancekit.jobs import output as outputs
@@ -31,7 +31,6 @@ from stancekit.study import (
     evaluation,
     explaining,
     explanations,
-    matching,
     training,
 )
 from stancekit.study.call import Call, PathLike, Settings
@@ -39,6 +38,7 @@ from stancekit.study.corpus import building
 from stancekit.study.corpus.card import BuiltCorpus
 from stancekit.study.corpus.options import Asker, CorpusOptions
 from stancekit.study.labelled import read_labelled
+from stancekit.study.predicted import read_predictions
 from stancekit.study.protocols import Protocol
 
 if TYPE_CHECKING:
@@ -119,6 +119,7 @@ def predict_to(
     path = Path(output)
     writers.writer_for(path)
     store.check_destination(path)
+    label_sheet.check_holds_no_answers(path)
     with store.Workspace(path) as workspace:
         corpus = call.read(posts)
         for written in (path, sidecar.beside(path)):
@@ -159,7 +160,7 @@ def evaluate(
     predicted = corpora.read(predictions, options, call.progress, needs_text=False)
     labelled.notes += filter(None, [predicted.unreadable_note()])
     return evaluation.evaluate_predictions(
-        labelled, matching.read_predictions(predicted), evaluation.groups_of(labelled, by)
+        labelled, read_predictions(predicted), evaluation.groups_of(labelled, by)
     )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from stancekit.core.labels import AGAINST, FAVOR
 from stancekit.knowledge.network import Network
-from stancekit.report.pages import page
+from stancekit.pages.templating import page
 from stancekit.text.tables import fitted
 
 _ENTITIES, _TARGETS = 14, 50

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 _PAGES = Environment(
-    loader=PackageLoader("stancekit.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    loader=PackageLoader("stancekit.pages"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
 
 

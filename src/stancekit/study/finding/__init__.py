@@ -1,0 +1,1 @@
+"""From predictions to a finding: samples, coders, corrected estimates and the report."""

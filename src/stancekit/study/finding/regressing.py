@@ -1,0 +1,125 @@
+"""Logistic regressions of each label on the user's columns."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from stancekit.core.answers import Array
+from stancekit.core.errors import InputError, counted, listing
+from stancekit.stats import regression
+from stancekit.study.finding import grouping
+from stancekit.study.finding.estimates import Coefficient
+from stancekit.study.finding.estimating import Study
+from stancekit.study.finding.population import Groups, Population
+from stancekit.study.predicted import numbers_in
+
+MOST_TERMS, MOST_TARGETS = 50, 100
+#: Gold rows with the label, and without it, that each term needs.
+_LEAST_FOR_A_TERM = 5
+_YEAR = 365.25 * 86_400
+
+
+def _field(population: Population, field: str) -> tuple[str, Array | Groups]:
+    """Numbers stay numbers, time counts in years, and all else makes categories."""
+    if grouping.is_period(population, field) and field.lower() not in grouping.PERIODS:
+        seconds = grouping.times_of(population)
+        return f"{field} (years)", (seconds - np.nanmin(seconds)) / _YEAR
+    if population.corpus.filled_parts[0].columns.named(field):
+        with suppress(pa.ArrowInvalid):
+            return field, numbers_in(population.corpus, field)
+    return field, grouping.by_field(population, field)
+
+
+def _is_known(values: Array | Groups) -> Array:
+    if isinstance(values, Groups):
+        return np.asarray((np.array(values.names) != grouping.NONE)[values.codes])
+    return np.asarray(np.isfinite(values))
+
+
+def _terms(fields: dict[str, Array | Groups], rows: Array) -> dict[str, Array]:
+    """A category is compared with the commonest of its field."""
+    terms: dict[str, Array] = {"intercept": np.ones(len(rows))}
+    for name, values in fields.items():
+        if not isinstance(values, Groups):
+            terms[name] = values[rows]
+            continue
+        sizes = np.bincount(codes := values.codes[rows])
+        if len(terms) + np.count_nonzero(sizes) - 1 > MOST_TERMS:
+            raise InputError(
+                f"--regress {name} makes more than the limit of {MOST_TERMS} terms.\n"
+                "Give a column with fewer values, or one of numbers."
+            )
+        base = values.names[sizes.argmax()]
+        for code in np.setdiff1d(np.flatnonzero(sizes), sizes.argmax()):
+            terms[f"{name}: {values.names[code]}, against {base}"] = codes == code
+    return terms
+
+
+def _fits(study: Study, kept: Array, terms: Array) -> Iterator[tuple[str, regression.Fit | None]]:
+    population, rows = study.population, np.flatnonzero(kept)
+    weights = study.weights(rows, population.targets.codes)
+    authors = population.authors.codes[rows] if population.corpus.has("author") else rows
+    clusters = np.unique(authors, return_inverse=True)[1]
+    for place, label in enumerate(study.names):
+        fit = None
+        with suppress(np.linalg.LinAlgError):
+            if not study.labels:
+                fit = regression.uncorrected(
+                    terms, weights, population.answers.chosen[rows] == place
+                )
+            elif clusters.any():
+                gold = study.labels.gold.within(kept)
+                gold = replace(gold, truth=gold.truth[:, place])
+                rarer = min(gold.truth.sum(), len(gold) - gold.truth.sum())
+                is_seen = (terms[gold.rows] != 0).sum(0).min() >= _LEAST_FOR_A_TERM
+                if is_seen and rarer >= _LEAST_FOR_A_TERM * terms.shape[1]:
+                    scores = study.scores[rows, place]
+                    fit = regression.corrected(terms, weights, scores, gold, clusters)
+        yield label, fit
+
+
+def regress(study: Study, names: Sequence[str], notes: list[str]) -> list[Coefficient]:
+    population, found, unfitted = study.population, [], []
+    if len(population.targets.names) > MOST_TARGETS:
+        raise InputError(f"--regress takes up to {MOST_TARGETS} targets, and these rows have more.")
+    fields = dict(_field(population, name) for name in names)
+    usable = study.is_counted & (
+        study.labels.covers if study.labels else population.answers.chosen >= 0
+    )
+    is_whole = np.logical_and.reduce(list(map(_is_known, fields.values())))
+    if lacking := int((usable & ~is_whole).sum()):
+        notes.append(f"The regression leaves out {counted(lacking, 'row')} with a missing value.")
+    for code, target in enumerate(population.targets.names):
+        if not (kept := usable & is_whole & (population.targets.codes == code)).any():
+            continue
+        terms = _terms(fields, np.flatnonzero(kept))
+        matrix = np.stack(list(terms.values()), 1).astype(float)
+        matrix /= (scales := np.abs(matrix).max(0).clip(1e-300))
+        if np.linalg.matrix_rank(matrix.T @ matrix) < len(terms):
+            notes.append(f"No regression for {target or 'these posts'}: a term repeats others.")
+            continue
+        for label, fit in _fits(study, kept, matrix):
+            if not fit:
+                unfitted.append(f"{label} on {target}" if target else label)
+                continue
+            for place, term in enumerate(terms):
+                value, bounds = float(fit.coefficients[place] / scales[place]), [None] * 3
+                if fit.errors is not None and fit.reach is not None:
+                    error, reach = (own[place] / scales[place] for own in (fit.errors, fit.reach))
+                    bounds = np.array([error, value - reach, value + reach]).tolist()
+                found.append(
+                    Coefficient(target or None, label, term, value, *bounds, bool(study.labels))
+                )
+    if unfitted:
+        notes.append(f"Too few labels or authors for a regression of {listing(unfitted)}.")
+    if study.labels and found:
+        by_author = population.corpus.has("author")
+        notes.append(
+            "Errors are clustered by author."
+            if by_author
+            else "With no authors, errors are by post."
+        )
+    return found
