@@ -7,7 +7,7 @@ from stancekit.core.errors import InputError, StancekitError
 from stancekit.core.version import __version__
 
 if TYPE_CHECKING:
-    from stancekit.api.findings import estimate, report, sample
+    from stancekit.api.findings import estimate, report, sample, targets
     from stancekit.api.models import (
         compare,
         corpus,
@@ -50,13 +50,14 @@ __all__ = [
     "report",
     "sample",
     "serve",
+    "targets",
     "train",
 ]
 _HOMES = {
     "Model": "core.model",
     "Usage": "core.runtime",
     **dict.fromkeys(("label", "serve"), "server"),
-    **dict.fromkeys(("estimate", "report", "sample"), "api.findings"),
+    **dict.fromkeys(("estimate", "report", "sample", "targets"), "api.findings"),
 }
 
 

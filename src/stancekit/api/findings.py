@@ -1,4 +1,4 @@
-"""The public functions that lead from predictions to a finding."""
+"""The public functions that find targets, and that lead from predictions to a finding."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +15,7 @@ from stancekit.study.finding import gold as gold_labels
 from stancekit.study.finding.estimates import Estimate
 from stancekit.study.finding.grouping import fields_in
 from stancekit.study.finding.population import Population
+from stancekit.study.targets import suggestions
 
 if TYPE_CHECKING:
     from stancekit.study.finding.reporting import Report
@@ -118,6 +119,31 @@ def report(
         reporting.check_destination(Path(output))
     study = _study(Call(settings), predictions, gold, model, assume_random, unit, reposts)
     result = reporting.report(study, fields_in(by), authors, title)
+    if output:
+        result.save(output)
+    return result
+
+
+def targets(
+    posts: Any,
+    n: int = 10,
+    *,
+    output: PathLike | None = None,
+    sample: int = 4_000,
+    seed: int = 0,
+    **settings: Unpack[Settings],
+) -> suggestions.Suggestions:
+    """Up to `n` subjects on which a random `sample` of the posts take sides.
+
+    `output` is a codebook to write, which `predict` takes as its target.
+    """
+    call = Call(settings)
+    corpus = call.read(posts)
+    if output:
+        suggestions.check_destination(Path(output), corpus.paths)
+    from stancekit.study.targets import finding
+
+    result = finding.find(corpus, n, sample, seed, call)
     if output:
         result.save(output)
     return result

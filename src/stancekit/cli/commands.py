@@ -28,6 +28,7 @@ from stancekit.cli.options import (
     SPEED,
     SURROUNDINGS,
     sharing,
+    without,
 )
 from stancekit.core.errors import InputError, counted
 
@@ -83,6 +84,29 @@ def predict(
         )
     if summary.failed or summary.unreadable:
         raise Exit(1)
+
+
+@sharing(MODEL, without(LLM, "glossary"), READER)
+def targets(
+    inputs: options.Inputs,
+    n: Annotated[int, Option("-n", metavar="N", help="The most targets to list.")] = 10,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="A .toml codebook, for predict -t."),
+    ] = None,
+    sample: Annotated[int, Option(metavar="N", help="How many posts to read.")] = 4_000,
+    seed: Annotated[int, Option(min=0, max=2**31, metavar="N", help="Fixes the sample.")] = 0,
+    as_json: options.Json = False,
+    **settings: Any,
+) -> None:
+    """List the subjects on which the posts take sides."""
+    with showing_progress() as progress:
+        found = stancekit.targets(
+            inputs, n, output=output, sample=sample, seed=seed, progress=progress, **settings
+        )
+    print_result(found, as_json)
+    if output:
+        say(f"Wrote {output}. Edit it as you like, and give it to predict with -t.")
 
 
 @sharing(READER)

@@ -23,7 +23,7 @@ app = Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
-    *(commands.inspect, commands.predict, commands.explain),
+    *(commands.inspect, commands.targets, commands.predict, commands.explain),
     *(findings.sample, findings.label, findings.estimate, findings.report),
     *(commands.train, commands.evaluate, commands.compare),
     *(commands.network, corpus, commands.serve),

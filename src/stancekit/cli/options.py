@@ -96,6 +96,10 @@ DRY_RUN = {
     ]
 }
 SPEED = {
+    "relevant_only": Annotated[
+        bool | None,
+        Option("--relevant-only", help="Skip the pairs where a post is not about the target."),
+    ],
     "fast": Annotated[
         bool | None, Option("--fast", help="Teach a small student on a sample, to label the rest.")
     ],

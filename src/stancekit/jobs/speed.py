@@ -1,9 +1,12 @@
-"""The ways to get through a large job sooner: a student, and a cluster."""
+"""The ways to get through a large job sooner: a screen, a student, and a cluster."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from stancekit.core.errors import InputError
+from stancekit.core.model import Model
+from stancekit.core.post import Target
 from stancekit.core.runtime import Runtime
 from stancekit.io import model_folder
 from stancekit.io.store import Shelf
@@ -14,6 +17,7 @@ from stancekit.jobs.answering import Job
 @dataclass(frozen=True)
 class Speed:
     runtime: Runtime = field(default_factory=Runtime)
+    relevant_only: bool = False
     fast: bool | teaching.Plan = False
     min_agreement: float | None = None
     save_student: Path | None = None
@@ -23,6 +27,8 @@ class Speed:
     def __post_init__(self) -> None:
         runtime, least = self.runtime, self.min_agreement
         faults = {
+            "--fast reads a post once for all its targets, so --relevant-only would save nothing. "
+            "Give one of them": self.fast and self.relevant_only,
             "--save-student and --min-agreement need --fast": not self.fast
             and (self.save_student or least is not None),
             "--min-agreement takes a share from 0 to 1, such as 0.85": not 0 <= (least or 0) <= 1,
@@ -36,6 +42,20 @@ class Speed:
         if found := [fault for fault, is_so in faults.items() if is_so]:
             raise InputError(f"{found[0]}.")
 
+    def screened(self, model: Model, targets: Sequence[Target]) -> Model:
+        if not self.relevant_only:
+            return model
+        if not (targets and model.needs_target):
+            raise InputError("--relevant-only chooses among targets. Name them with -t.")
+        from stancekit.methods.relevance import RelevantOnly
+
+        return RelevantOnly(model, targets, self._here)
+
+    @property
+    def _here(self) -> Runtime:
+        """A small helper model runs on this machine, whatever the main one needs."""
+        return Runtime(self.runtime.device, self.runtime.precision, language=self.runtime.language)
+
     def taught(self, job: Job, shelf: Shelf | None) -> tuple[Job, teaching.Outcome | None]:
         """The job to run in this one's place."""
         if not self.fast:
@@ -45,11 +65,7 @@ class Speed:
         plan = self.fast if isinstance(self.fast, teaching.Plan) else teaching.Plan()
         if self.min_agreement is not None:
             plan = replace(plan, least_agreement=self.min_agreement)
-        # The student runs here, whatever the teacher needs.
-        runtime = Runtime(
-            self.runtime.device, self.runtime.precision, language=self.runtime.language
-        )
-        outcome = teaching.teach(job, plan, runtime, shelf and shelf.within(repr(plan)))
+        outcome = teaching.teach(job, plan, self._here, shelf and shelf.within(repr(plan)))
         if self.save_student and outcome.student:
             outcome.student.save(self.save_student)
         elif self.save_student:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from stancekit.core.answers import EMPTY, FAILED, OK
+from stancekit.core.answers import EMPTY, FAILED, OFF_TOPIC, OK
 from stancekit.core.errors import counted
 from stancekit.jobs.answering import Chunk
 from stancekit.jobs.teaching import Outcome
@@ -62,6 +62,7 @@ class Summary:
             "rows": self.rows,
             "ok": self.statuses[OK],
             "empty": self.statuses[EMPTY],
+            "off_topic": self.statuses[OFF_TOPIC],
             "failed": self.failed,
             "unreadable": self.unreadable,
             "cut_posts": self.cut_posts,
@@ -97,6 +98,8 @@ class Summary:
             lines.append("These are shares of the model's labels, not corrected for its errors.")
         if empty := self.statuses[EMPTY]:
             lines.append(f"{counted(empty, 'row')} had no text, and so no stance.")
+        if off_topic := self.statuses[OFF_TOPIC]:
+            lines.append(f"{counted(off_topic, 'row')} seemed off-topic, and got no stance.")
         reused = f", {self.resumed:,} of them from an earlier run" if self.resumed else ""
         done = f"{counted(self.rows, 'row')} in {self.seconds:.1f} s{reused}."
         return "\n".join([*lines, *self.warnings(), done])

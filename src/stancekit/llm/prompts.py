@@ -102,3 +102,13 @@ def subjectivity(sentence: str, labels: tuple[str, ...]) -> Request:
     )
     question = f"Is the sentence {one_of(labels)}?"
     return Request(instructions, f"Sentence: {quoted(shortened(sentence))}\n{question}", labels)
+
+
+def subject(word: str, posts: Sequence[str]) -> Request:
+    instructions = (
+        "Name the one person, policy or idea that some posts are for or against. Answer with a "
+        f"neutral name of one to four words, in the posts' language, and nothing else. {DATA_ONLY}"
+    )
+    lines = [f"Post: {quoted(text[:280])}" for text in posts]
+    question = f"They often say {quoted(word)}. What are they for or against?"
+    return Request(instructions, "\n".join([*lines, question]))

@@ -101,8 +101,9 @@ def corrected_shares(
         swayed = np.bincount(own, sway, count)[:, None]
         even_size = 1 / np.bincount(own, parts**2, count)[:, None]
         errors = sums(own, sway[:, None] * (truth - tuned[own, None] * guesses) ** 2, count)
-        spread = true_mean * (1 - true_mean)
-        left = (even_size * errors / swayed + _DOUBT) / (even_size * spread + _DOUBT)
+        # The mean and the power were fitted to these same labels, which hides some error.
+        errors *= (even_size + 2 * (tuned[:, None] > 0)) / swayed
+        left = (errors + _DOUBT) / (even_size * share * (1 - share) + _DOUBT)
         worth = np.where(is_whole[:, None], np.inf, 1 / (swayed * left))
     is_known = (is_whole | ((sizes >= LEAST_GOLD) & (swayed[:, 0] > 0)))[:, None]
     share, worth = np.where(is_known, share, np.nan), np.where(is_known, worth, np.nan)

@@ -69,7 +69,8 @@ class Settings(TypedDict, total=False):
     max_calls: int | None
     #: Count the LLM calls in `usage` without making them, and write nothing.
     dry_run: bool
-    #: Only predict and predict_to take these five.
+    #: Only predict and predict_to take these six.
+    relevant_only: bool
     fast: bool
     min_agreement: float | None
     save_student: PathLike | None
@@ -105,8 +106,8 @@ class Call:
         self.runtime: Runtime = among(Runtime)
         given["runtime"] = self.runtime
         self.speed: Speed = among(Speed)
-        if not predicts and (self.speed.fast or self.speed.ray):
-            raise InputError("Only predict and predict_to take fast and ray.")
+        if not predicts and (self.speed.fast or self.speed.ray or self.speed.relevant_only):
+            raise InputError("Only predict and predict_to take fast, ray and relevant_only.")
         self.progress: Progress = given.get("progress", silent)
         self.method: str | None = given.get("method")
         self.options = dict(given.get("options", {}))
@@ -195,4 +196,5 @@ class Call:
         if model is None and not self.method and not targets:
             # Known before any model is fetched or imported.
             require_targets(corpus)
-        return Job(self.model(model, labels), corpus, targets, self.progress, self.needs())
+        chosen = self.speed.screened(self.model(model, labels), targets)
+        return Job(chosen, corpus, targets, self.progress, self.needs())
