@@ -16,7 +16,8 @@ from stancekit.text.language import direction_of
 from stancekit.text.normalise import for_comparing, without_markup
 from stancekit.text.words import words_in
 
-_WORDS, _POSTS, _AUTHORS, _LONGEST = 12, 3, 5, 500
+_WORDS, _AUTHORS, _LONGEST = 12, 5, 500
+_TYPICAL = (0.15, 0.3, 0.45)
 _LEAST_POSTS, _LEAST_SCORE = 3, 1.5
 
 
@@ -96,9 +97,8 @@ def sides_of(
             [t for t in telling if (t[0] in "#＃") == is_tag] for is_tag in (False, True)
         )
         ranked = places[np.argsort(-leads[places], kind="stable")]
-        # The surest posts are freaks, so typical ones come from the middle of the surer half.
-        start = max(0, len(ranked) // 4 - 1)
-        picks = dict.fromkeys(ranked[start : start + _POSTS].tolist(), "typical")
+        # The surest posts are freaks, so typical ones come from further down the surer half.
+        picks = {ranked[int(rank * len(ranked))]: "typical" for rank in _TYPICAL}
         if np.isfinite(leads[ranked[-1]]) and leads[ranked[-1]] < 0.5:
             picks[ranked[-1]] = "borderline"
         posts = []

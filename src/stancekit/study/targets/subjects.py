@@ -73,7 +73,8 @@ def _usual(term: int, terms: Terms, names: Array) -> int:
     for other in np.flatnonzero(names @ names[term] >= _SYNONYM).tolist():
         words = _words(terms.names[other])
         is_fuller = len(own) == 1 and own < words and sizes[other] >= _USUAL * sizes[term]
-        if is_fuller or (len(words) > 1 and words < own):
+        is_padded = terms.names[term][0].islower() and terms.names[other][0].isupper()
+        if is_fuller or (is_padded and len(words) > 1 and words < own):
             return int(other)
     return term
 
