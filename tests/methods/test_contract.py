@@ -129,3 +129,30 @@ def test_a_missing_or_damaged_piece_is_an_error(model, tmp_path):
                 stancekit.load(folder, **runtime_of(model))
         path.write_bytes(whole)
     assert stancekit.load(folder, **runtime_of(model)).describe() == model.describe()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_every_command_takes_the_method_or_says_at_once_why_not(model, tmp_path):
+    """The fixture has run train, or load. Predict and explain have their own tests."""
+    from fastapi.testclient import TestClient
+
+    from stancekit.server.stance import app_for
+
+    gold = labelled_rows(12, 2, OPINIONS if model.name == "subjectivity" else CUES)
+    model.save(folder := tmp_path / "model")
+    assert stancekit.evaluate(gold, model=model).unanswered == 0
+    assert not stancekit.compare(
+        labelled_rows(30, 3, OPINIONS if model.name == "subjectivity" else CUES),
+        models=[folder],
+        test=gold,
+        **runtime_of(model),
+    ).failed
+    with TestClient(app_for(model, None), "http://localhost") as client:
+        for route in ("/predict", "/explain"):
+            assert client.post(route, json={"posts": ["I love it"], "target": "trams"}).is_success
+    stancekit.predict_to(output := tmp_path / "out.csv", gold, model=model, fast=True)
+    assert model.name in stancekit.report(output, output, assume_random=True).methods
+    if model.needs_labels and not model.works_untrained:
+        for command in (stancekit.predict, stancekit.evaluate, stancekit.explain):
+            with pytest.raises(InputError, match="Run stancekit train"):
+                command(gold, method=model.name)

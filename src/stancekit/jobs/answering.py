@@ -74,7 +74,7 @@ def to_bytes(answers: Answers) -> bytes:
     return bytes(spool.to_bytes(pa.table(columns | answers.extras)))
 
 
-def _from_bytes(data: bytes) -> Answers:
+def from_bytes(data: bytes) -> Answers:
     table = spool.from_bytes(data)
     flat = pc.list_flatten(table["probabilities"]).to_numpy()
     columns = {name: table[name].to_numpy().copy() for name in table.column_names}
@@ -158,7 +158,7 @@ def answer_with(
         asked = [examples[row] for row in rows[start:end].tolist()]
         key = fingerprint(list(map(all_that_is_read, asked))) if shelf else ""
         stored = shelf and shelf.get(key)
-        found = _from_bytes(stored) if stored else answers_to(model, asked, context)
+        found = from_bytes(stored) if stored else answers_to(model, asked, context)
         if shelf and not stored:
             shelf.put({key: to_bytes(found)})
         answers.put(rows[start:end], found)
@@ -224,7 +224,7 @@ class Job:
                 if self.surroundings.come_from_other_files:
                     key += fingerprint([*map(all_that_is_read, chunk.examples), wanted.tolist()])
                 if shelf and (stored := shelf.get(key)):
-                    chunk.answers = _from_bytes(stored)
+                    chunk.answers = from_bytes(stored)
                     wanted &= chunk.answers.failed
                     chunk.resumed = int((~chunk.answers.failed).sum())
                 done += len(rows)
@@ -252,7 +252,7 @@ class Job:
             rows = memory.recall(chunk.examples, wanted, chunk.answers) if memory else wanted
             ready = shelf and len(rows) and shelf.get(_ahead(key, rows))
             if isinstance(ready, bytes) and ready:
-                chunk.answers.put(rows, _from_bytes(ready))
+                chunk.answers.put(rows, from_bytes(ready))
             elif len(rows):
                 asked = [chunk.examples[row] for row in rows.tolist()]
                 chunk.answers.put(rows, answers_to(self.model, asked, context))
