@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import CUES, labelled_rows, predicted_rows, write_csv
+from support import CUES, fill_in, labelled_rows, predicted_rows, write_csv, write_image
 from typer.testing import CliRunner
 
 from stancekit.cli import main
@@ -38,6 +38,7 @@ def run(
         kinds = {
             "NER": tiny_tagger,
             "flan": tiny_causal,
+            "ID": tiny_causal,
             "VL": tiny_vision,
             "bert-base-": tiny_bert,
         }
@@ -46,7 +47,7 @@ def run(
 
     def run(*words):
         if words[0] == "python":
-            monkeypatch.setattr(sys, "argv", words[1:])
+            monkeypatch.setattr(sys, "argv", list(words[1:]))
             return runpy.run_path(ROOT / words[1], run_name="__main__")
         url = mock_llm.settings["llm_url"]
         result = CliRunner().invoke(main.app, [re.sub("^(URL|http.*)$", url, w) for w in words[1:]])
@@ -71,7 +72,8 @@ def make_inputs(run, page):
         rows = [
             r | {"text": f"{r['text']} #Tag{n % 3}"} for n, r in enumerate(labelled_rows(30, seed))
         ]
-        write_csv(Path(f"{name}.csv"), rows)
+        image = {"images": write_image(Path("a.png"), "red").name} if page.stem == "threads" else {}
+        write_csv(Path(f"{name}.csv"), [row | image for row in rows])
     speeches = [
         {
             "text": " ".join(f"{r['text'].capitalize()}." for r in labelled_rows(4, n, {"a": cue})),
@@ -90,13 +92,12 @@ def make_inputs(run, page):
         write_csv(Path("out.csv"), predicted_rows())
 
 
-@pytest.mark.parametrize("page", filter(commands_in, PAGES), ids=lambda page: page.stem)
-def test_a_pages_commands_run(page, run, monkeypatch):
-    from support import fill_in
-
+@pytest.mark.parametrize("page", list(filter(commands_in, PAGES)), ids=lambda page: page.stem)
+def test_a_pages_commands_run(page, run):
     make_inputs(run, page)
     for words in commands_in(page):
-        run(*words)
+        # The tiny model would call any sentence factual, or none.
+        run(*words, *["--keep-factual"] * (words[1] == "corpus"))
         if words[1] == "label" and page.stem == "estimates":
             fill_in(Path(words[2]), predicted_rows())
 

@@ -50,9 +50,7 @@ def case(
     """One post and the question about it, after any lines on what surrounds it."""
     lines = [f"Post: {quoted(shortened(text))}"] + ([f"Clues: {' '.join(clues)}"] if clues else [])
     question = f"What is the author's stance on the target {quoted(target.name)}: {one_of(labels)}?"
-    only = [
-        'Judge the line "Post" alone. The lines above it help to understand it, and may disagree.'
-    ]
+    only = ['Judge "Post" alone, with any image of its own. What came before it may disagree.']
     return "\n".join([*before, *lines, *only * bool(before), *about(target), question])
 
 

@@ -51,7 +51,7 @@ class Cascade(Model):
         # The student has no sight of images.
         blind = np.array([bool(e.post.images) for e in batch], bool)
         if len(rows := np.flatnonzero(np.isfinite(least) & ~blind)):
-            own = self.student.predict([batch[row] for row in rows])
+            own = self.student.predict([batch[row] for row in rows.tolist()])
             sure = margins(own.probabilities) >= least[rows]
             answers.put(rows[sure], own.take(sure))
         return answers
@@ -60,9 +60,9 @@ class Cascade(Model):
         places = np.array([self._place_of.get(all_that_is_read(e), -1) for e in batch], int)
         answers, new = Answers.blank(len(batch), len(self.labels)), np.flatnonzero(places < 0)
         answers.put(places >= 0, self._taught.take(places[places >= 0]))
-        answers.put(new, self.by_student([batch[row] for row in new]))
+        answers.put(new, self.by_student([batch[row] for row in new.tolist()]))
         if len(rest := np.flatnonzero(answers.chosen < 0)):
-            answers.put(rest, self.teacher.predict([batch[row] for row in rest], context))
+            answers.put(rest, self.teacher.predict([batch[row] for row in rest.tolist()], context))
         return answers
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -115,7 +115,9 @@ class RelevantOnly(Model):
         kept = np.flatnonzero([relevant[row_of[id(e.post)], column_of[e.target]] for e in batch])
         answers = Answers.blank(len(batch), len(self.labels), OFF_TOPIC)
         if len(kept):
-            answers.put(kept, self.model.predict([batch[row] for row in kept], own_context))
+            answers.put(
+                kept, self.model.predict([batch[row] for row in kept.tolist()], own_context)
+            )
         return answers
 
     def save(self, path: str | PathLike[str]) -> None:

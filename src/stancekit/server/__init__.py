@@ -50,7 +50,8 @@ def label(
     port: int = 0,
     browser: bool = True,
     ready: Callable[[str], None] = print,
-    **settings: Unpack[Settings],
+    image_root: PathLike | None = None,
+    fetch_images: bool = False,
 ) -> coding.Agreement:
     """Serve a page for labelling a sheet until interrupted, and tell how far its coders agree.
 
@@ -63,7 +64,7 @@ def label(
         _require_server("label")
         from stancekit.server import labelling
 
-        reading, targets = Call(settings).reading, resolve_targets(target)
-        desk = labelling.Desk(path, coder, settle, suggest, targets, reading)
+        reading = Call({"image_root": image_root, "fetch_images": fetch_images}).reading
+        desk = labelling.Desk(path, coder, settle, suggest, resolve_targets(target), reading)
         labelling.serve(desk, port, browser, ready)
     return coding.agreement(label_sheet.read(path))

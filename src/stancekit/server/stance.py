@@ -58,7 +58,9 @@ class Question(_Strict):
                 )
             post = Post(own.id or str(number), own.text)
             thread = tuple(Post("", text) for text in own.thread if THREAD in model.reads)
-            found += [Example(post, target, thread=thread) for target in targets or [None]]
+            found += [Example(post, target, thread=thread) for target in targets] or [
+                Example(post, thread=thread)
+            ]
         return found
 
 

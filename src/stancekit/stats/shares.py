@@ -71,7 +71,7 @@ def _power(cells: Array, sway: Array, truth: Array, scores: Array, count: int) -
     own = np.bincount(cells, sway * (scores**2).sum(1), count)
     sizes, is_known = np.bincount(cells, minlength=count), own > 1e-15
     # Sway falls with the square of a cell's size, and the pool should count each label once.
-    pooled = (joint @ sizes**2) / max(own @ sizes**2, 1e-15)
+    pooled = (joint @ sizes**2) / max(float(own @ sizes**2), 1e-15)
     slopes = np.divide(joint, own, out=np.full(count, pooled), where=is_known)
     mixed = (sizes * slopes + _PULL_TO_POOLED * pooled) / (sizes + _PULL_TO_POOLED)
     return np.asarray(mixed.clip(0, _MOST_POWER))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from stancekit.core.post import Example, Post, Target
 from stancekit.io.images import for_a_model
-from stancekit.knowledge.captions import captioned
+from stancekit.knowledge.captions import captioned, in_text
 from stancekit.knowledge.personas import history_lines, personas
 from stancekit.llm import prompts
 from stancekit.llm.chat import Request, quoted
@@ -40,11 +40,12 @@ class Case:
 
     def question(self, labels: Sequence[str]) -> tuple[str, tuple[bytes, ...]]:
         post = self.example.post
-        lines, images = self._shown([*self._earlier, ("Post", post)])
+        # The post's own images are part of what it says, so their captions follow its words.
+        bare = replace(post, images=tuple(replace(image, caption="") for image in post.images))
+        lines, images = self._shown([*self._earlier, ("Post", bare)])
         before = [*self.author, *lines, *prompts.conversation(self.context, post)]
-        return prompts.case(
-            post.text, self.example.target or Target(""), labels, before=before
-        ), images
+        text, target = in_text(Example(post)).post.text, self.example.target or Target("")
+        return prompts.case(text, target, labels, before=before), images
 
     def reply_task(self) -> Request:
         """It knows the gold stance, and neither the post nor its images."""

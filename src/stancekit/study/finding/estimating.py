@@ -99,10 +99,12 @@ class Study:
         in_scope = self.is_counted & ~(population.is_off_topic & (scope == ON_TOPIC))
         kept = in_scope & population.is_member
         marks = kept, population.answers.failed, ~population.is_member, population.is_off_topic
-        rows, *others = (np.bincount(cell_of[in_scope & own], minlength=count) for own in marks)
+        rows, failed, empty, off_topic = (
+            np.bincount(cell_of[in_scope & own], minlength=count) for own in marks
+        )
         counted_labels = self._uncorrected(cell_of, kept, count)
         found, gold, needed = self._corrected(cell_of, kept, count, width)
-        for cell in np.flatnonzero(rows + others[1]).tolist():
+        for cell in np.flatnonzero(rows + empty).tolist():
             target, group = divmod(int(places[cell]), size)
             is_corrected = not np.isnan(found.share[cell, 0])
             names = self.names + (OFF_TOPIC,) * (scope == ALL_POSTS and not is_corrected)
@@ -118,7 +120,9 @@ class Study:
                     raw,
                     int(rows[cell]),
                     int(gold[cell]),
-                    *(int(own[cell]) for own in others),
+                    int(failed[cell]),
+                    int(empty[cell]),
+                    int(off_topic[cell]),
                     more_labels=int(needed[at] - gold[cell]) if is_corrected else None,
                     group=groups.names[group] if groups else None,
                     scope=scope,

@@ -81,8 +81,19 @@ def _fits(study: Study, kept: Array, terms: Array) -> Iterator[tuple[str, regres
         yield label, fit
 
 
+def _coefficients(
+    target: str, label: str, scales: dict[str, float], fit: regression.Fit
+) -> Iterator[Coefficient]:
+    for place, (term, scale) in enumerate(scales.items()):
+        value, error, low, high = float(fit.coefficients[place] / scale), None, None, None
+        if fit.errors is not None and fit.reach is not None:
+            error, reach = float(fit.errors[place] / scale), float(fit.reach[place] / scale)
+            low, high = value - reach, value + reach
+        yield Coefficient(target or None, label, term, value, error, low, high, error is not None)
+
+
 def regress(study: Study, names: Sequence[str], notes: list[str]) -> list[Coefficient]:
-    population, found, unfitted = study.population, [], []
+    population, found, unfitted = study.population, list[Coefficient](), []
     if len(population.targets.names) > MOST_TARGETS:
         raise InputError(f"--regress takes up to {MOST_TARGETS} targets, and these rows have more.")
     fields = dict(_field(population, name) for name in names)
@@ -105,14 +116,7 @@ def regress(study: Study, names: Sequence[str], notes: list[str]) -> list[Coeffi
             if not fit:
                 unfitted.append(f"{label} on {target}" if target else label)
                 continue
-            for place, term in enumerate(terms):
-                value, bounds = float(fit.coefficients[place] / scales[place]), [None] * 3
-                if fit.errors is not None and fit.reach is not None:
-                    error, reach = (own[place] / scales[place] for own in (fit.errors, fit.reach))
-                    bounds = np.array([error, value - reach, value + reach]).tolist()
-                found.append(
-                    Coefficient(target or None, label, term, value, *bounds, bool(study.labels))
-                )
+            found += _coefficients(target, label, dict(zip(terms, scales, strict=True)), fit)
     if unfitted:
         notes.append(f"Too few labels or authors for a regression of {listing(unfitted)}.")
     if study.labels and found:

@@ -72,10 +72,10 @@ class _Division:
     places: Mapping[str, float] | None = None
 
 
-def _over_time(study: Study, field: str | None) -> _Division | None:
+def _over_time(study: Study, field: str) -> _Division | None:
     population = study.population
     seconds = grouping.times_of(population)
-    if (period := (field or "").lower()) not in grouping.PERIODS:
+    if (period := field.lower()) not in grouping.PERIODS:
         room = (
             len(study.labels.gold) / _GOLD_IN_A_PERIOD
             if study.labels
@@ -101,7 +101,7 @@ def _divisions(
 ) -> list[_Division]:
     population, found = study.population, [_Division("", None)]
     periods = [field for field in by if grouping.is_period(population, field)]
-    for period in periods or [None] * population.corpus.has("date"):
+    for period in periods or [""] * population.corpus.has("date"):
         try:
             found += filter(None, [_over_time(study, period)])
         except InputError as error:
