@@ -97,3 +97,9 @@ def test_what_a_spreadsheet_added_is_kept_in_a_copy(sheet):
     theirs = sheet.read_bytes()
     fill_in(fill_in(sheet, ROWS, 2), ROWS)
     assert [copy.read_bytes() for copy in sheet.parent.glob("*.before-*")] == [theirs]
+
+
+def test_answers_that_a_copy_came_with_are_no_agreement(sheet):
+    copy = shutil.copy(fill_in(sheet, ROWS, 3), sheet.with_stem("bo"))
+    found = stancekit.label(sheet, merge=[fill_in(copy, ROWS)], page=False)
+    assert (found.answered, found.alpha) == (6, None)

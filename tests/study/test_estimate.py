@@ -39,7 +39,7 @@ def test_the_commands_go_from_predictions_to_corrected_cells(command, tmp_path, 
     assert len(cells) == 12 and all(c["low"] < c["share"] < c["high"] for c in cells)
     assert {c["group"] for c in cells} == {"north", "south"}
     for words in (["sample", "out.csv"], ["predict", "out.csv", "-t", "x"]):
-        assert "holds answers" in command(*words, "-o", "s.csv").stderr
+        assert " answers" in command(*words, "-o", "s.csv").stderr
 
 
 @pytest.mark.parametrize("strata", [None, "prediction", ["target", "month"]])
@@ -159,3 +159,39 @@ def test_a_sheet_shows_threads_and_descriptions(tmp_path):
     reply = next(r for r in label_sheet.read(tmp_path / "s.xlsx").rows if r["id"] == "2")
     shown = reply["text"], reply["thread"], reply["description"]
     assert shown == ("=Exactly", "Earlier: I love trams", "The new line")
+
+
+def test_a_copy_of_a_text_does_not_stand_in_for_a_row_that_was_filtered_out(tmp_path, rows):
+    rows = [r | {"text": "RT the same"} if r["truth"] == "against" else r for r in rows]
+    sheet, north = gold_for(tmp_path, rows), [r for r in rows if r["region"] == "north"]
+    whole = [c.gold for c in stancekit.estimate(rows, sheet, by="region") if c.group == "north"]
+    assert sorted(c.gold for c in stancekit.estimate(north, sheet, assume_random=True)) == sorted(
+        whole
+    )
+
+
+def test_a_sheet_that_was_sorted_apart_or_thinned_does_not_pass_unseen(tmp_path, rows):
+    drawn = read_csv(sheet := gold_for(tmp_path, rows, name="s.csv"))
+    write_csv(sheet, [{k.title(): v for k, v in row.items()} for row in drawn[:150]])
+    assert "50 drawn rows had no answer" in str(stancekit.estimate(rows, sheet))
+    write_csv(sheet, [a | {"text": b["text"]} for a, b in zip(drawn, drawn[::-1], strict=True)])
+    with pytest.raises(InputError, match="sorted alone"):
+        stancekit.estimate(rows, sheet)
+    for refused in (stancekit.sample, lambda rows, path, _: stancekit.predict_to(path, rows)):
+        with pytest.raises(InputError, match="answers"):
+            refused(rows, write_csv(sheet, [r | {"label": "", "ann": "favor"} for r in drawn]), 9)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"), [(["4,321"], "decimal sign"), ([*"123456789", "x"], '"x"')]
+)
+def test_numbers_in_doubt_are_refused(rows, cells, message):
+    with pytest.raises(InputError, match=message):
+        stancekit.estimate(
+            [r | {"n": cells[n % len(cells)]} for n, r in enumerate(rows)], regress="n"
+        )
+
+
+def test_labels_of_ones_own_stay_as_they_are():
+    rows = [{"predicted_stance": n, "p_none": 0.3, "p_mild": 0.7} for n in ("none", "mild")]
+    assert {cell.label for cell in stancekit.estimate(rows)} == {"none", "mild"}

@@ -11,7 +11,10 @@ MARKUP = "<img src=x onerror=\"document.title='ran'\"></blockquote>"
 
 
 def test_authors_are_left_out_unless_asked_for():
-    rows = [r | {"text": f"@someone {r['text']} https://x.com/someone/1"} for r in predicted_rows()]
+    rows = [
+        r | {"text": f"@someone {r['text']} https://x.com/someone/1 a.org/someone someone@a.org"}
+        for r in predicted_rows()
+    ]
     page = stancekit.report(rows).to_html()
     assert "someone" not in page and "writer" not in page and "ncorrected" in page
     named = stancekit.report(rows, authors=True).to_html()
@@ -50,3 +53,8 @@ def test_the_page_shows_markup_as_text_and_saves_its_charts(command, tmp_path):
         browser.find_elements(By.LINK_TEXT, "Save as SVG")[1].click()
         wait_until(browser, (tmp_path / "chart-1-2.svg").exists)
     assert len(ElementTree.parse(tmp_path / "chart-1-2.svg").findall(".//{*}polygon")) == 3
+
+
+def test_one_answer_is_enough_for_a_page(tmp_path):
+    stancekit.sample(rows := predicted_rows(), sheet := tmp_path / "s.csv", 100, by="region")
+    assert "stay uncorrected" in stancekit.report(rows, fill_in(sheet, rows, 1)).to_html()

@@ -33,9 +33,10 @@ def _study(
     unit: Unit,
     reposts: bool,
 ) -> estimating.Study:
-    # The reader's options are for the predictions, apart from those about labels.
-    for_gold = replace(call.reading, sheet=None, encoding=None, columns_must_exist=False)
-    call.reading = replace(call.reading, label_column=None)
+    # The reader's options are for the predictions, apart from --label-column and --sheet.
+    for_gold = replace(call.reading, encoding=None, columns_must_exist=False)
+    if gold is not None:
+        call.reading = replace(call.reading, label_column=None, sheet=None)
     population, labels = Population(call.read(predictions, needs_text=False)), None
     if gold is not None:
         trained = sidecar.training_rows(population.corpus.paths)
@@ -62,10 +63,16 @@ def sample(
     Each value of `by` gets as many rows. With `more`, the rows are added to the sheet `output`.
     """
     label_sheet.check_name(path := Path(output))
+    if unit not in ("post", "author") or seed < 0:
+        raise InputError("--unit takes post or author, and --seed a number from 0.")
     population = Population(Call(settings).read(predictions))
     store.check_destination(path, population.corpus.paths)
     if not more:
-        label_sheet.check_holds_no_answers(path, "Give -o another name, or add rows with --more.")
+        if path.exists() and not label_sheet.is_untouched(path):
+            raise InputError(
+                f"{path} exists, and may hold answers.\n"
+                "Give -o another name, or add rows with --more."
+            )
         return sampling.new(population, path, n, fields_in(by), unit, seed, uncertain)
     if by or uncertain or seed or unit != "post":
         raise InputError("--more draws as the sheet was drawn. Give it with -n and -o alone.")

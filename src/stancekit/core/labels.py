@@ -25,7 +25,7 @@ _SYNONYMS = {
     NEUTRAL: ("neutral", "none", "neither", "no stance", "discuss", "unrelated"),
 }
 _STANCE_OF = {name: stance for stance, names in _SYNONYMS.items() for name in names}
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 
 
@@ -54,11 +54,11 @@ def map_labels(
         )
     names = {cell: given.get(name, name) for cell, name in plain.items()}
     # "none" means neutral among stances, but not among labels such as none, mild and severe.
-    found = set(names.values()) - _MISSING
+    found = set(names.values()) - MISSING
     sides = {FAVOR, AGAINST} <= set(map(_STANCE_OF.get, found))
     synonyms = _STANCE_OF if sides or found <= set(_STANCE_OF) else {}
     return {
-        cell: None if name in _MISSING else synonyms.get(name, name) for cell, name in names.items()
+        cell: None if name in MISSING else synonyms.get(name, name) for cell, name in names.items()
     }
 
 

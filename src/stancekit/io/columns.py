@@ -62,7 +62,11 @@ def are_predictions(names: Sequence[str]) -> bool:
 
 def are_ours(names: Sequence[str]) -> bool:
     """Whether stancekit wrote a table with these columns."""
-    return are_predictions(names) or SHEET_MARK in names or tuple(names) == SENTENCE_COLUMNS
+    return (
+        are_predictions(names)
+        or SHEET_MARK in map(str.lower, names)
+        or tuple(names) == SENTENCE_COLUMNS
+    )
 
 
 def free_name(name: str, taken: Container[str], suffix: str = "_input") -> str:

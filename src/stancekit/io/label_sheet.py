@@ -3,9 +3,11 @@
 It needs no second file, so it survives being mailed, sorted and saved by a spreadsheet.
 """
 
+import io
 import json
 import shutil
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +21,7 @@ from filelock import FileLock
 
 from stancekit.core.errors import InputError, StancekitError, listing
 from stancekit.core.labels import canonical
-from stancekit.io import cells, corpus, store, writers
+from stancekit.io import cells, corpus, sidecar, store, writers
 from stancekit.io.columns import SHEET_MARK
 from stancekit.io.options import ReadOptions
 from stancekit.io.part import Part
@@ -28,6 +30,13 @@ FORMAT = 1
 #: The settled answer. A coder's own column is this, a colon and their name.
 LABEL = "label"
 
+#: The coder who answered before the sheet had coders.
+FIRST = "first"
+_OUR_COLUMNS = {
+    *("target", "description", "thread", "text", "images", LABEL, "id", "key"),
+    *("stratum", "chance", "suggestion"),
+}
+_HEADER_BYTES = 1 << 20
 _SUFFIXES = (".xlsx", ".csv", ".tsv")
 _OUR_PARTS = {
     "xl/workbook.xml",
@@ -81,20 +90,30 @@ class Sheet:
         """The settled label or else, where all who answered agree, theirs."""
         return [own[0] if len(set(own)) == 1 else None for own in self.votes()]
 
-    def write(self, path: Path) -> None:
+    def unsettle(self) -> None:
+        """Make the column label a coder's. With one other coder, it can have settled nothing."""
+        if FIRST not in self.coders and any(row[LABEL] for row in self.rows):
+            for row in self.rows:
+                row[column_of(FIRST)], row[LABEL] = row[LABEL], ""
+
+    def to_bytes(self, path: Path) -> bytes:
         facts = {"format": FORMAT, "role": self.role, "labels": self.choices}
         mark = json.dumps(facts | ({"design": self.design} if self.design else {}))
-        names = self.columns
+        names, file = self.columns, io.BytesIO()
         columns = [[row.get(name, "") for row in self.rows] for name in names]
         table = pa.table(
             list(map(cells.column_of, [*columns, [mark] * len(self.rows)])), [*names, SHEET_MARK]
         )
-        with store.atomic(path) as draft, draft.open("wb") as file:
-            if path.suffix.lower() == ".xlsx":
-                lists = {name: self.choices for name in names if is_answer(name)}
-                writers.xlsx(file, table.schema, [table], lists)
-            else:
-                writers.writer_for(path)(file, table.schema, [table])
+        if path.suffix.lower() == ".xlsx":
+            lists = {name: self.choices for name in names if is_answer(name)}
+            writers.xlsx(file, table.schema, [table], lists, self.design.get("hidden", ()))
+        else:
+            writers.writer_for(path)(file, table.schema, [table])
+        return file.getvalue()
+
+    def write(self, path: Path) -> None:
+        with store.atomic(path) as draft:
+            draft.write_bytes(self.to_bytes(path))
 
 
 def is_answer(column: str) -> bool:
@@ -106,7 +125,7 @@ def _tidy(name: str) -> str:
     word, colon, coder = name.partition(":")
     if word.strip().lower() == LABEL and (coder.strip() or not colon):
         return column_of(coder.strip())
-    return name
+    return plain if (plain := name.strip().lower()) in {*_OUR_COLUMNS, SHEET_MARK} else name
 
 
 def _mark(marks: Iterable[str], name: str) -> dict[str, Any]:
@@ -125,7 +144,11 @@ def _mark(marks: Iterable[str], name: str) -> dict[str, Any]:
 
 
 def is_sheet(table: corpus.Corpus) -> bool:
-    return any(SHEET_MARK in part.types for part in table.filled_parts)
+    return any(map(has_mark, table.filled_parts))
+
+
+def has_mark(part: Part) -> bool:
+    return SHEET_MARK in map(_tidy, part.types)
 
 
 def read(data: Any) -> Sheet:
@@ -146,7 +169,11 @@ def in_part(part: Part) -> Sheet:
     if missing := {"key", "text", LABEL} - set(map(_tidy, names)):
         raise InputError(f"{file} has lost the column {listing(missing)}.\nPut it back.")
     spellings = Counter(_tidy(name).rstrip("_").casefold() for name in names)
-    if twice := [name for name, count in spellings.items() if count > 1 and is_answer(name)]:
+    if twice := [
+        name
+        for name, count in spellings.items()
+        if count > 1 and (is_answer(name) or name in _OUR_COLUMNS)
+    ]:
         raise InputError(
             f'{file} has the column "{listing(twice)}" twice.\n'
             f'Give each coder a column of their own, named as in "{column_of("NAME")}".'
@@ -162,43 +189,49 @@ def in_part(part: Part) -> Sheet:
             f"{file} has rows with the same key.\n"
             f'Keep each row once. A second coder\'s answers go in a column "{column_of("NAME")}".'
         )
-    known = {canonical(choice): choice for choice in sheet.choices} | {"": ""}
+    exact = {choice.casefold(): choice for choice in ("", *sheet.choices)}
+    known = {canonical(choice): choice for choice in sheet.choices}
     for row in rows:
         for name in filter(is_answer, row):
-            if (label := known.get(canonical(row[name]))) is None:
+            label = exact.get(row[name].strip().casefold(), known.get(canonical(row[name])))
+            if label is None:
                 raise InputError(
                     f'{file} has the label "{listing([row[name]])}" in the row with the key '
                     f"{listing([row['key']])}.\nUse {listing(sheet.choices)}, or leave it empty."
                 )
             row[name] = label
+    if len(sheet.coders) == 1:
+        sheet.unsettle()
     return sheet
 
 
-def check_holds_no_answers(path: Path, advice: str = "Give -o another name.") -> None:
-    """Refuse an output that would replace people's work, even in a sheet that they damaged."""
-    if not path.is_file() or path.suffix.lower() not in _SUFFIXES:
-        return
+def _is_as_we_wrote_it(path: Path, sheet: Sheet) -> bool:
+    """A spreadsheet may have added a title, colours, notes or other sheets, which we would drop."""
     if path.suffix.lower() != ".xlsx":
-        with path.open("rb") as file:
-            if SHEET_MARK.encode() not in file.read(1 << 16).replace(b"\0", b""):
-                return
-    has_answers = False
-    with suppress(InputError):
-        table = corpus.read(path, ReadOptions(), needs_text=False)
-        names = [name for part in table.parts for name in part.types if is_answer(_tidy(name))]
-        has_answers = is_sheet(table) and any(any(table.values(name)) for name in names)
-    if has_answers:
-        raise InputError(f"{path} is a label sheet that holds answers.\n{advice}")
-
-
-def _keep_their_copy(path: Path) -> None:
-    """We write one sheet of values, and a spreadsheet may have added colours, notes and sheets."""
-    if path.suffix.lower() != ".xlsx":
-        return
+        return path.read_bytes() == sheet.to_bytes(path)
     with zipfile.ZipFile(path) as archive:
-        parts = {name for name in archive.namelist() if name.startswith("xl/")}
-    if parts - _OUR_PARTS:
-        shutil.copy2(path, path.with_stem(f"{path.stem}.before-{datetime.now():%Y%m%d-%H%M%S-%f}"))
+        return {name for name in archive.namelist() if name.startswith("xl/")} <= _OUR_PARTS
+
+
+def is_untouched(path: Path) -> bool:
+    """Whether it is a sheet that holds nobody's work."""
+    with suppress(InputError, zipfile.BadZipFile):
+        sheet = read(path)
+        is_blank = not any(sheet.votes()) and set(sheet.columns) <= _OUR_COLUMNS
+        return is_blank and _is_as_we_wrote_it(path, sheet)
+    return False
+
+
+def check_holds_no_answers(path: Path) -> None:
+    """Refuse an output that would replace people's work, even in a sheet that they damaged."""
+    if not path.is_file() or path.suffix.lower() not in _SUFFIXES or sidecar.beside(path).exists():
+        return
+    with path.open("rb") as file:
+        starts = [file.read(_HEADER_BYTES).replace(b"\0", b"")]
+    with suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:
+        starts += [archive.open(name).read(_HEADER_BYTES) for name in archive.namelist()]
+    if any(SHEET_MARK.encode() in start.lower() for start in starts) and not is_untouched(path):
+        raise InputError(f"{path} is a label sheet that holds answers. Give -o another name.")
 
 
 @contextmanager
@@ -206,8 +239,14 @@ def editing(path: Path) -> Iterator[Sheet]:
     """The sheet as it is now, written back afterwards. Others may have changed it meanwhile."""
     try:
         with FileLock(path.with_name(f".{path.name}.lock")):
-            yield (sheet := read(path))
-            _keep_their_copy(path)
+            is_ours = _is_as_we_wrote_it(path, sheet := read(path))
+            before = [dict(row) for row in sheet.rows]
+            yield sheet
+            if sheet.rows == before:
+                return
+            if not is_ours:
+                now = f"{datetime.now():%Y%m%d-%H%M%S-%f}"
+                shutil.copy2(path, path.with_stem(f"{path.stem}.before-{now}"))
             sheet.write(path)
     except OSError as error:
         raise StancekitError(

@@ -52,6 +52,10 @@ def without_mentions(text: str) -> str:
     return _MENTION.sub(r"\1", text)
 
 
+def names_people(column: str) -> bool:
+    return bool(_PERSONAL.search(plain(column)))
+
+
 def with_hidden_mentions(text: str) -> str:
     return _MENTION.sub(r"\1…", text)
 
@@ -66,7 +70,7 @@ class Pseudonyms:
         return "user_" + hmac.digest(self._key, handle.encode(), "sha256")[:8].hex()
 
     def is_personal(self, name: str) -> bool:
-        return name in self._authors or bool(_PERSONAL.search(plain(name)))
+        return name in self._authors or names_people(name)
 
     def _masked(self, value: Any, personal: bool) -> Any:
         if isinstance(value, dict):

@@ -80,6 +80,7 @@ def xlsx(
     schema: pa.Schema,
     tables: Iterable[pa.Table],
     choices: Mapping[str, Sequence[str]] | None = None,
+    hidden: Sequence[str] = (),
 ) -> None:
     """The columns in `choices` get drop-down lists, and the texts beside them room to be read."""
     import xlsxwriter
@@ -112,7 +113,9 @@ def xlsx(
             sheet.data_validation(1, column, XLSX_ROWS, column, allowed)
         if choices:
             wrapped = book.add_format({"text_wrap": name in _WIDE, "valign": "top"})
-            sheet.set_column(column, column, 70 if name in _WIDE else 16, wrapped)
+            sheet.set_column(
+                column, column, 70 if name in _WIDE else 16, wrapped, {"hidden": name in hidden}
+            )
     for number, values in enumerate(rows, 1):
         for column, value in enumerate(values):
             put(number, column, value)

@@ -16,7 +16,7 @@ LEAST_GOLD = 2
 _PULL_TO_POOLED = 50
 #: Added to the squared errors of both the model and a constant, so that a few labels on which
 #: the model happens to be right do not prove it flawless.
-_DOUBT = 0.5
+_DOUBT = 2
 _MOST_POWER = 1.5
 
 
@@ -49,7 +49,7 @@ class Shares:
 
 
 def sums(cells: Array, values: Array, count: int) -> Array:
-    return np.stack([np.bincount(cells, column, count) for column in values.T], 1)
+    return np.stack([np.bincount(cells, column, count) for column in values.T], 1, dtype=float)
 
 
 def means(cells: Array, weights: Array, values: Array, count: int) -> Array:
@@ -77,6 +77,12 @@ def _power(cells: Array, sway: Array, truth: Array, scores: Array, count: int) -
     return np.asarray(mixed.clip(0, _MOST_POWER))
 
 
+def _unevenness(cells: Array, weights: Array, copies: Array | int, count: int) -> Array:
+    """Kish's design effect of each cell's weights, where a row stands for some `copies`."""
+    rows, total, squares = (np.bincount(cells, copies * weights**n, count) for n in range(3))
+    return np.asarray(rows * squares / total**2)[:, None]
+
+
 def corrected_shares(
     cells: Array, weights: Array, scores: Array, gold: Gold, count: int, power: float | None = None
 ) -> Shares:
@@ -98,13 +104,16 @@ def corrected_shares(
     share = np.where(is_whole[:, None], exact, share).clip(0)
     with np.errstate(invalid="ignore", divide="ignore"):
         share /= share.sum(1, keepdims=True)
+        # A sample that happens to miss a cell's heavy rows must not pass for an even one.
+        missed = _unevenness(cells, weights, 1, count)
+        missed = (missed / _unevenness(own, weights[gold.rows], 1 / gold.chances, count)).clip(1)
         swayed = np.bincount(own, sway, count)[:, None]
-        even_size = 1 / np.bincount(own, parts**2, count)[:, None]
+        even_size = 1 / (np.bincount(own, parts**2, count)[:, None] * missed)
         errors = sums(own, sway[:, None] * (truth - tuned[own, None] * guesses) ** 2, count)
         # The mean and the power were fitted to these same labels, which hides some error.
         errors *= (even_size + 2 * (tuned[:, None] > 0)) / swayed
         left = (errors + _DOUBT) / (even_size * share * (1 - share) + _DOUBT)
-        worth = np.where(is_whole[:, None], np.inf, 1 / (swayed * left))
+        worth = np.where(is_whole[:, None], np.inf, 1 / (swayed * missed * left))
     is_known = (is_whole | ((sizes >= LEAST_GOLD) & (swayed[:, 0] > 0)))[:, None]
     share, worth = np.where(is_known, share, np.nan), np.where(is_known, worth, np.nan)
     return Shares(share, *wilson(share, worth), worth)

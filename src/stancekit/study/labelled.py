@@ -10,7 +10,6 @@ from stancekit.core.model import IMAGES
 from stancekit.core.post import Example, Target
 from stancekit.core.progress import Progress
 from stancekit.io import label_sheet
-from stancekit.io.columns import SHEET_MARK
 from stancekit.io.corpus import Corpus
 from stancekit.io.findings import notes_on
 from stancekit.jobs.answering import examples_of
@@ -65,7 +64,7 @@ def read_labelled(
             example.label = label
         everything += examples
     for part in corpus.filled_parts:
-        if SHEET_MARK in part.types and not corpus.options.label_column:
+        if label_sheet.has_mark(part) and not corpus.options.label_column:
             own = everything[part.start : part.start + part.size]
             for example, label in zip(own, label_sheet.in_part(part).answers(), strict=True):
                 example.label = label

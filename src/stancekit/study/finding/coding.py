@@ -10,11 +10,8 @@ import numpy as np
 
 from stancekit.core.errors import InputError, counted, listing
 from stancekit.io import label_sheet
-from stancekit.io.label_sheet import LABEL, Row, Sheet, column_of
+from stancekit.io.label_sheet import FIRST, LABEL, Row, Sheet, column_of
 from stancekit.stats.reliability import cohens_kappa, krippendorffs_alpha
-
-#: The name for whoever answered before the sheet had coders.
-FIRST = "first"
 
 
 def _figure(value: float | None) -> str:
@@ -74,12 +71,10 @@ def coders_answers(sheet: Sheet, row: Row) -> dict[str, str]:
 
 def column_for(sheet: Sheet, coder: str) -> str:
     """The coder's column, added if it is new."""
-    if not (coder := " ".join(coder.split())) or len(coder) > 60:
+    if not (coder := " ".join(coder.replace("_", " ").split())) or len(coder) > 60:
         raise InputError("A coder's name has from 1 to 60 characters.")
-    if not sheet.coders and any(row[LABEL] for row in sheet.rows):
-        # Left where they are, the first coder's answers would count as settled.
-        for row in sheet.rows:
-            row[column_of(FIRST)], row[LABEL] = row[LABEL], ""
+    if not sheet.coders:
+        sheet.unsettle()
     name = column_of(
         next((own for own in sheet.coders if own.casefold() == coder.casefold()), coder)
     )
@@ -88,14 +83,27 @@ def column_for(sheet: Sheet, coder: str) -> str:
     return name
 
 
+def _drop_inherited(copy: Sheet, sheet: Sheet) -> None:
+    """Answers that a copy came with are not its coder's, and would pass for perfect agreement."""
+    name = column_of(FIRST) if sheet.coders else LABEL
+    given = {row["key"]: row[name] for row in sheet.rows if row.get(name)}
+    shared = [row for row in copy.rows if row["key"] in given]
+    if not copy.coders and all(row[LABEL] == given[row["key"]] for row in shared):
+        for row in shared:
+            row[LABEL] = ""
+
+
 def merge(path: Path, copies: Sequence[Path]) -> None:
     """A copy with no coder's column stands for one coder, who is named after its file."""
+    if len({file.stem.casefold() for file in copies}) < len(copies):
+        raise InputError("Two copies have the same name. Name each file after its coder.")
     with label_sheet.editing(path) as sheet:
         row_of = {row["key"]: row for row in sheet.rows}
         for file in copies:
             copy = label_sheet.read(file)
             if copy.choices != sheet.choices or any(row["key"] not in row_of for row in copy.rows):
                 raise InputError(f"{file} is no copy of {path}: it has other rows or labels.")
+            _drop_inherited(copy, sheet)
             columns = {column_of(name): column_for(sheet, name) for name in copy.coders}
             columns[LABEL] = LABEL if copy.coders else column_for(sheet, file.stem)
             for row, (theirs, ours) in (

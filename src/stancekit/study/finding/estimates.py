@@ -158,6 +158,8 @@ class Estimate:
     #: About how many more random labels would make every interval as narrow as `width`.
     more_labels: int | None = None
     notes: list[str] = field(default_factory=list)
+    #: Rows of the sheet that have no answer yet.
+    waiting: int = 0
 
     def __iter__(self) -> Iterator[Cell]:
         return iter(self.cells)
@@ -172,16 +174,16 @@ class Estimate:
         if True in kinds:
             lines.append(f"Shares of {self.unit}s, corrected by gold labels, with 95% intervals.")
         if False in kinds:
-            mend = (
-                "They have too few gold labels."
-                if True in kinds
-                else "Give --gold to correct them."
-            )
+            has_gold = True in kinds or self.waiting or any(cell.gold for cell in self.cells)
+            mend = "They have too few gold labels." if has_gold else "Give --gold to correct them."
             lines.append(f"{UNCORRECTED} {mend}")
         if self.more_labels:
+            to_draw = self.more_labels - self.waiting
             lines.append(
-                f"For intervals no wider than {100 * self.width:g} points, draw about "
-                f"{counted(self.more_labels, 'more row')} with stancekit sample --more."
+                f"Intervals no wider than {100 * self.width:g} points take about "
+                f"{counted(self.more_labels, 'more label')}."
+                + f" Add rows with stancekit sample --more -n {to_draw}."
+                * (to_draw > 0)
             )
         return lines + self.notes
 

@@ -142,6 +142,8 @@ class Study:
         if self.population.answers.failed.any():
             notes.append("Failed rows count in corrected shares, and not in uncorrected ones.")
         if self.unit == "author":
+            if self.labels and self.labels.sheet and self.labels.sheet.design["unit"] != "author":
+                notes.append("Where a few authors write much, sample --unit author does better.")
             authors = self.population.authors
             if nameless := int(
                 (authors.codes[self.population.is_member] >= len(authors.names)).sum()
@@ -189,4 +191,5 @@ def estimate(study: Study, by: Sequence[str], width: float) -> Estimate:
     if study.labels and (ratios := [(c.more_labels or 0) / c.gold for c in cells if c.corrected]):
         labelled, members = len(study.labels.gold), int(study.population.is_member.sum())
         result.more_labels = min(int(np.ceil(max(ratios) * labelled)), members - labelled)
+    result.waiting = study.labels.waiting if study.labels else 0
     return result

@@ -8,12 +8,12 @@ from itertools import compress
 import numpy as np
 
 from stancekit.core.answers import Array
-from stancekit.core.errors import InputError, counted, listing
+from stancekit.core.errors import InputError, counted
 from stancekit.core.labels import STANCES, are_stances, ordered
 from stancekit.core.progress import silent
 from stancekit.io import label_sheet
 from stancekit.io.corpus import Corpus
-from stancekit.io.label_sheet import Sheet
+from stancekit.io.label_sheet import Row, Sheet
 from stancekit.jobs.answering import examples_of
 from stancekit.jobs.surroundings import Needs
 from stancekit.stats.shares import Gold
@@ -23,6 +23,8 @@ from stancekit.study.labelled import check_known, read_labelled
 from stancekit.text.content import content_digests
 
 STRATUM, CHANCE = "stratum", "chance"
+#: A stratum with no answers is passed over if it is no more than this share of its target.
+_NEGLIGIBLE = 0.01
 _ASSUME = "give --assume-random."
 
 
@@ -35,6 +37,8 @@ class Labels:
     covers: Array
     sheet: Sheet | None
     notes: list[str]
+    #: Rows that were drawn and have no answer.
+    waiting: int = 0
 
 
 def key_of(population: Population, row: int) -> str:
@@ -48,36 +52,65 @@ def rows_of(population: Population, sheet: Sheet) -> Array:
         raise InputError("The sheet has keys that stancekit sample did not write. Put them back.")
     places = np.array([int(key[1]) - 1 for key in keys if key], int).clip(0, len(population) - 1)
     wanted = np.array([int(key[2], 16) for key in keys if key], np.uint64)
-    if (population.digests[places] == wanted).all() and len(set(places)) == len(places):
-        return places
-    order = np.argsort(population.digests, kind="stable")
-    lined_up, ids, rng = population.digests[order], None, np.random.default_rng(0)
-    for place, (row, digest) in enumerate(zip(sheet.rows, wanted, strict=True)):
-        copies = order[lined_up.searchsorted(digest) : lined_up.searchsorted(digest, "right")]
-        if len(copies) > 1:
-            ids = population.corpus.gathered(lambda block: block.ids) if ids is None else ids
-            copies = rng.permutation(np.setdiff1d(copies, places[:place]))
-            copies = copies[np.argsort(ids.take(copies).to_numpy() != row.get("id"), kind="stable")]
-        places[place] = copies[0] if len(copies) else -1
+    is_same = sheet.design.get("population") == population.fingerprint
+    if not (is_same and (population.digests[places] == wanted).all()):
+        places = _sought(population, sheet, wanted, is_same)
+    _check_texts(population, list(compress(sheet.rows, places >= 0)), places[places >= 0])
     return places
+
+
+def _sought(population: Population, sheet: Sheet, digests: Array, is_same: bool) -> Array:
+    """Among other rows than it was drawn from, a copy of a row's text cannot stand in for it."""
+    order = np.argsort(population.digests, kind="stable")
+    lined_up, rng = population.digests[order], np.random.default_rng(0)
+    ids, places = population.corpus.gathered(lambda block: block.ids), np.full(len(digests), -1)
+    for place, (row, digest) in enumerate(zip(sheet.rows, digests, strict=True)):
+        copies = order[lined_up.searchsorted(digest) : lined_up.searchsorted(digest, "right")]
+        copies = rng.permutation(np.setdiff1d(copies, places[:place]))
+        named = copies[ids.take(copies).to_numpy() == row.get("id")]
+        places[place] = [*named[:1], *copies[: int(is_same)], -1][0]
+    return places
+
+
+def _check_texts(population: Population, rows: list[Row], places: Array) -> None:
+    """A spreadsheet may mangle a text, but only a bad sort gives it another row's."""
+    drawn = [example.post.text for example in population.examples(places)]
+    known = set(drawn)
+    if moved := [r["key"] for r, own in zip(rows, drawn, strict=True) if own != r["text"] in known]:
+        raise InputError(
+            f"The text beside the key {moved[0]} belongs to another row, as if some columns were "
+            "sorted alone.\nUndo that, and sort whole rows."
+        )
 
 
 def _truth(votes: list[list[str]], names: tuple[str, ...]) -> Array:
     return np.array([[own.count(name) / len(own) for name in names] for own in votes])
 
 
-def _chances(sheet: Sheet, is_answered: Array, name: str) -> Array:
-    """Those who were not answered count as not drawn, so the others in a stratum weigh more."""
-    found = [re.fullmatch(r"\d+ of ([1-9]\d*)", row.get(CHANCE, "").strip()) for row in sheet.rows]
-    strata = [row.get(STRATUM, "") for row in sheet.rows]
-    if not all(found) or len(set(strata)) != sheet.design["strata"]:
+def strata_of(sheet: Sheet, name: str = "The sheet") -> tuple[list[str], Array, Array]:
+    """Each row's stratum, and how many rows were drawn from that, of how many."""
+    found = [
+        re.fullmatch(r"(\d+) of ([1-9]\d*)", row.get(CHANCE, "").strip()) for row in sheet.rows
+    ]
+    strata = [row.get(STRATUM, "").removesuffix(".0") for row in sheet.rows]
+    if not all(found) or len(set(strata)) != sheet.design.get("strata", 0):
         raise InputError(
             f"{name} has lost a stratum, or its columns {STRATUM} and {CHANCE} were edited.\n"
             "Put them back as they were drawn."
         )
+    drawn, sizes = np.array([own.groups() for own in found if own], int).reshape(-1, 2).T
+    return strata, drawn, sizes
+
+
+def _chances(sheet: Sheet, is_answered: Array, name: str) -> tuple[Array, Array, int]:
+    """With each row's stratum's size, and the number of rows that were drawn.
+
+    A row with no answer counts as not drawn, so the others in its stratum weigh more.
+    """
+    strata, drawn, sizes = strata_of(sheet, name)
     answered = Counter(compress(strata, is_answered))
-    sizes = (int(own[1]) for own in found if own)
-    return np.array([min(1, answered[own] / size) for own, size in zip(strata, sizes, strict=True)])
+    chances = (np.array([answered[own] for own in strata]) / sizes).clip(max=1)
+    return chances, sizes, int(sum(dict(zip(strata, drawn, strict=True)).values()))
 
 
 def _from_sheet(population: Population, table: Corpus, assume_random: bool) -> Labels:
@@ -101,16 +134,21 @@ def _from_sheet(population: Population, table: Corpus, assume_random: bool) -> L
             f"{table.name} has no answer about these rows yet.\n"
             "Fill in its column label, or run stancekit label."
         )
-    even = np.full(len(rows), used.sum() / covers.sum())
-    chances = _chances(sheet, is_answered, table.name) if is_random else even
-    if len(unheard := np.unique(population.targets.codes[rows[(chances == 0) & (rows >= 0)]])):
-        covers &= ~np.isin(population.targets.codes, unheard)
-        names = listing(population.targets.names[code] or "every row" for code in unheard)
-        notes.append(f"A stratum has no answer yet, so these stay uncorrected: {names}.")
-    if waiting := int((~is_answered).sum()):
+    chances, drawn = np.full(len(rows), used.sum() / covers.sum()), len(rows)
+    if is_random:
+        chances, sizes, drawn = _chances(sheet, is_answered, table.name)
+        targets = population.targets.codes
+        matters = sizes > _NEGLIGIBLE * np.bincount(targets)[targets[rows]]
+        if len(unheard := np.flatnonzero((chances == 0) & (rows >= 0) & matters)):
+            covers &= ~np.isin(targets, targets[rows[unheard]])
+            notes.append(
+                "A stratum has no answer yet, so its targets stay uncorrected. Label the row with "
+                f"the key {sheet.rows[unheard[0]]['key']}, and others of its stratum."
+            )
+    if (waiting := drawn - int(is_answered.sum())) > 0:
         notes.append(
-            f"{counted(waiting, 'drawn row')} had no answer. If those were skipped for being "
-            "hard, the shares may be bent."
+            f"{counted(waiting, 'drawn row')} had no answer, or were deleted. If that was for "
+            "what they say, the shares are bent."
         )
     if disputed := sum(len(set(own)) > 1 for own in votes):
         notes.append(
@@ -120,7 +158,12 @@ def _from_sheet(population: Population, table: Corpus, assume_random: bool) -> L
     votes = list(compress(votes, used))
     found = ordered([*population.labels, *(label for own in votes for label in own)])
     return Labels(
-        Gold(rows[used], _truth(votes, found), chances[used]), found, covers, sheet, notes
+        Gold(rows[used], _truth(votes, found), chances[used]),
+        found,
+        covers,
+        sheet,
+        notes,
+        max(0, waiting),
     )
 
 

@@ -16,6 +16,7 @@ from stancekit.study.rows import field_values
 NONE = "(none)"
 #: The days in each.
 PERIODS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.4, "quarter": 91.3, "year": 365.2}
+PREDICTION = ("prediction", "predicted_stance")
 MOST_GROUPS = 10_000
 _PERIODS_WANTED = 24
 
@@ -90,7 +91,7 @@ def by_field(population: Population, field: str) -> Groups:
     if is_period(population, field):
         seconds = times_of(population)
         return by_period(seconds, name if name in PERIODS else fitting_period(seconds))
-    if name in ("prediction", "predicted_stance"):
+    if name in PREDICTION:
         return Groups(population.answers.chosen + 1, [NONE, *population.labels])
     if name == "target":
         return population.targets

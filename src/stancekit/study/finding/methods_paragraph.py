@@ -61,7 +61,10 @@ def _correcting(study: Study) -> Iterator[str]:
     else:
         by = [*sheet.design["by"], *["authors' activity"] * (sheet.design["unit"] == "author")]
         kind = f"a random sample, stratified by {listing(by)}," if by else "a simple random sample"
-        yield f"Gold labels were given to {kind} of {size}, with the model's answers hidden."
+        hidden = ", with the model's answers hidden" * ("hidden" not in sheet.design)
+        yield f"Gold labels were given to {kind} of {size}{hidden}."
+        if labels.waiting:
+            yield f"Another {labels.waiting:,} were drawn, and got no label."
     if sheet and (found := coding.agreement(sheet)).alpha is not None:
         doubled = Counter(len(coding.coders_answers(sheet, row)) > 1 for row in sheet.rows)[True]
         yield (

@@ -40,6 +40,8 @@ class Population:
     def __init__(self, corpus: Corpus) -> None:
         if not len(corpus):
             raise InputError("The predictions have no rows.")
+        if len({path.resolve() for path in corpus.paths}) < len(corpus.paths):
+            raise InputError("A file of predictions is given twice. Give each once.")
         self.predictions = predictions = read_predictions(corpus)
         self.corpus, self.labels, self.answers = corpus, predictions.labels, predictions.answers
         self.is_member: Array = self.answers.status != EMPTY

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from stancekit.core.answers import Array
 from stancekit.core.errors import InputError, counted, listing
@@ -27,10 +26,9 @@ def _field(population: Population, field: str) -> tuple[str, Array | Groups]:
     if grouping.is_period(population, field) and field.lower() not in grouping.PERIODS:
         seconds = grouping.times_of(population)
         return f"{field} (years)", (seconds - np.nanmin(seconds)) / _YEAR
-    if population.corpus.filled_parts[0].columns.named(field):
-        with suppress(pa.ArrowInvalid):
-            return field, numbers_in(population.corpus, field)
-    return field, grouping.by_field(population, field)
+    is_column = population.corpus.filled_parts[0].columns.named(field)
+    numbers = numbers_in(population.corpus, field) if is_column else None
+    return field, grouping.by_field(population, field) if numbers is None else numbers
 
 
 def _is_known(values: Array | Groups) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 from stancekit.core.answers import OFF_TOPIC, Array
 from stancekit.core.errors import InputError, counted
 from stancekit.io import store
+from stancekit.io.pseudonyms import names_people
 from stancekit.pages import charts
 from stancekit.pages.colours import colours_of
 from stancekit.pages.templating import page
@@ -110,11 +111,10 @@ def _divisions(
             notes.append(f"There is no trend. {error}")
     columns = population.corpus.filled_parts[0].columns
     for field in by:
-        is_author = field.lower() == "author" or (columns.named(field) or "") == columns.find(
-            "author"
-        )
-        if is_author and not with_authors:
-            raise InputError(f"--by {field} would name authors in the report.\nAdd --authors.")
+        name = columns.named(field) or field
+        is_personal = names_people(name) or name in map(columns.find, ("author", "id", "text"))
+        if is_personal and not with_authors:
+            raise InputError(f"--by {field} could name people in the report.\nAdd --authors.")
         if field not in periods and field.lower() != "target":
             found.append(_Division(f"By {field}", grouping.by_fields(population, [field])))
     return found
@@ -218,7 +218,7 @@ def report(study: Study, by: Sequence[str], with_authors: bool, title: str | Non
         everything = Groups(np.zeros(len(population), int), [""])
         named = [("", everything), *[("By target", targets)] * (len(ranked) > 1)]
         named += [(own.title, own.groups) for own in divisions if own.groups]
-        accuracy = [_accuracy(study, *own) for own in named]
+        accuracy = [table for own in named if (table := _accuracy(study, *own))[1]]
     gold = f", corrected by {counted(len(study.labels.gold), 'gold label')}" if study.labels else ""
     sides = _sides(study, ranked[:_TARGETS], with_authors)
     values = {

@@ -88,8 +88,16 @@ def _at_random(population: Population, sheet: Sheet, taken: Array, count: int) -
     design, members = sheet.design, np.flatnonzero(population.is_member)
     strata, wishes = _strata(population, design["by"], design["unit"])
     sizes, old_strata = np.bincount(strata), strata[members.searchsorted(taken)]
-    if [row[STRATUM] for row in sheet.rows] != [str(number + 1) for number in old_strata]:
-        raise InputError("These predictions fall into other strata than the sheet's. Draw anew.")
+    named, _, old_sizes = gold.strata_of(sheet)
+    pairs = set(zip(named, old_strata, strict=True))
+    if (
+        not len(pairs) == len(set(named)) == len(set(old_strata))
+        or (old_sizes != sizes[old_strata]).any()
+    ):
+        raise InputError(
+            "These predictions fall into other strata than the sheet's.\n"
+            "Give the predictions that it was drawn from."
+        )
     if len(taken) + count < sizes.clip(max=2).sum():
         raise InputError(
             f"-n is {count:,}, and two rows from each stratum make "
@@ -146,6 +154,8 @@ def new(
     # People may find a post neutral although the model was never offered that.
     choices = STANCES if are_stances(population.labels) else population.labels
     design = {"population": population.fingerprint, "by": list(by), "unit": unit, "seed": seed}
+    if {field.lower() for field in by} & set(grouping.PREDICTION):
+        design["hidden"] = [STRATUM, CHANCE]
     role: Literal["random", "training"] = "training" if uncertain else "random"
     result = _fill(population, sheet := Sheet(role, choices, [], design), count, path)
     sheet.write(path)

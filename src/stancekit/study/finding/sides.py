@@ -1,6 +1,7 @@
 """What each side says: its telling words and hashtags, and its typical and borderline posts."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from stancekit.text.words import words_in
 
 _WORDS, _AUTHORS, _LONGEST = 12, 5, 500
 _TYPICAL = (0.15, 0.3, 0.45)
+_ADDRESS = re.compile(r"(?<!\S)\S*(?:://|\bwww\.|\w\.[a-z]{2,}/|\w@[\w-]+\.\w)\S*", re.IGNORECASE)
 _LEAST_POSTS, _LEAST_SCORE = 3, 1.5
 
 
@@ -40,7 +42,7 @@ class Side:
 
 def _shown(text: str, with_authors: bool) -> str:
     text = without_markup(text[: 4 * _LONGEST]).strip()
-    text = text if with_authors else with_hidden_mentions(text)
+    text = text if with_authors else with_hidden_mentions(_ADDRESS.sub("…", text))
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
 
 
