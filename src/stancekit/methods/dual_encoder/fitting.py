@@ -87,7 +87,10 @@ class Fitting:
         across = foreign[:, None] != foreign
         positives = (labels[:, None] == labels) & across
         positives |= (labels[:, None] == labels) & ~positives.any(1, keepdim=True)
-        return losses.contrastive(fused, positives.to(fused.device), self._options.temperature)
+        # Uncentred, the easiest way to lower this loss is to give every post the same vector.
+        return losses.contrastive(
+            fused - fused.mean(0), positives.to(fused.device), self._options.temperature
+        )
 
     def _under_noise(self, places: list[int], targets: Reading, rng: random.Random) -> Tensor:
         layers = self._frozen([noisy(self._training.train[p].post.text, rng) for p in places])

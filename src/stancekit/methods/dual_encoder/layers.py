@@ -13,7 +13,7 @@ from stancekit.nn.batching import Batch, masked_mean
 from stancekit.nn.encoder import Encoder
 
 _KEY_WIDTH, _HIDDEN_WIDTH, _DROPOUT = 128, 256, 0.1
-_MATCHES = 4
+_MATCHES, _ROWS_TO_FOLLOW = 4, 200
 
 
 class Reading(NamedTuple):
@@ -77,6 +77,11 @@ class LateFusion(nn.Module):
     def forward(self, post: Reading, target: Reading) -> tuple[Tensor, Tensor]:
         """The logits of each pair, and its fused vector."""
         features, matches = self._features(post, target)
+        if self.training:
+            # The common part moves as the encoders learn.
+            self.centre.data.lerp_(
+                features.detach().mean(0), min(1, len(features) / _ROWS_TO_FOLLOW)
+            )
         # Thousands of inputs that move together would make each step too large.
         fused = functional.dropout(
             (features - self.centre).clamp(-3, 3) / 8, _DROPOUT, self.training
