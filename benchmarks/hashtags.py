@@ -11,7 +11,7 @@ from stancekit.text.normalise import for_comparing
 
 SEM16_H = ("clinton", "femini", "abortion")
 METRIC = ["--metric", "f1_avg", "--markdown"]
-BERT = "google-bert/bert-base-uncased"
+SHORT = "lkesd:epochs=2,layers=3"
 MEANINGS = {
     "favor": ["A slogan of those who back {}", "Used to cheer {} on", "Shows love for {}"],
     "against": ["A slogan of those who fight {}", "Used to protest at {}", "Shows hatred of {}"],
@@ -72,8 +72,8 @@ def in_and_across(data, folder):
 
 
 def ablations(data, folder):
-    methods = [f"lkesd:{part}=false" for part in ("outside", "graph", "fusion")]
-    compare(*files_of(data, folder, "sem16"), *each("--method", methods))
+    methods = [SHORT, *(f"{SHORT},{part}=false" for part in ("outside", "graph", "fusion"))]
+    compare(*files_of(data, folder, "sem16"), *each("--method", methods), "--train-rows", 400)
 
 
 def unseen_targets(data, folder):
@@ -82,15 +82,9 @@ def unseen_targets(data, folder):
         "--hold-out-by",
         "target",
         "--method",
-        "lkesd:epochs=2",
+        SHORT,
         "--train-rows",
-        800,
-    )
-
-
-def on_bert(data, folder):
-    compare(
-        *files_of(data, folder, "sem16"), "--backbone", BERT, *each("--method", [plain(3), "lkesd"])
+        400,
     )
 
 
@@ -128,10 +122,13 @@ def speed(data, folder):
     print(f"A graph of {len(graph.terms):,} terms in {time.perf_counter() - started:.1f} s.")
     print(f"The whole train command around it: {run.seconds:.1f} s, {run.megabytes:.0f} MB.")
 
+    # How long a model was trained has no bearing on its speed, but the size of its graph has.
+    graphed = f"lkesd:layers=1,epochs=1,unlabelled={data / 'sem16/train.csv'}"
+    models = [stancekit.train(few, method=own, zero_shot=False) for own in (plain(1), graphed)]
     header("Posts", "finetune, s", "lkesd, s", "Ratio")
     for name in ("sem16/test", "pstance/test"):
         rows, seconds = rows_of(data, name, sample=1_000), []
-        for model in map(stancekit.load, models_of(data, folder, "sem16")):
+        for model in models:
             stancekit.predict(["To warm up #warmingup"], "it", model=model)
             started = time.perf_counter()
             stancekit.predict(rows, model=model)
@@ -145,7 +142,6 @@ if __name__ == "__main__":
         "targets": in_and_across,
         "ablations": ablations,
         "unseen": unseen_targets,
-        "bert": on_bert,
         "speed": speed,
     }
     given = arguments(__doc__, parts)

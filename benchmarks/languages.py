@@ -17,10 +17,10 @@ from stancekit.text.noise import noisy
 
 COLUMNS = ("id", "text", "target", "label")
 #: Rows of arabicstancex and of vast.
-FULL, SMALL = (4_000, 1_500), (500, 80)
+FULL, SMALL = (4_000, 1_500), (360, 40)
 # The shipped adapter has seen other rows of both sets, so finetune starts without it.
 DUAL = "dual-encoder:epochs=1"
-FINETUNE = "finetune:adapter=false,layers=4,rank=16,rate=1e-3,epochs=1"
+FINETUNE = "finetune:adapter=false,layers=4,rank=16,rate=3e-4,epochs=1"
 ABLATIONS = ["contrastive=0", "robustness=0", "attention=false"]
 
 
@@ -77,8 +77,8 @@ def trained(method):
         header("Method", "Test set", "f1_avg", "macro_f1")
         for name, sample in (
             ("arabicstancex", None),
-            ("vast", None),
-            ("mtcsd", 600),
+            ("vast", 1_000),
+            ("mtcsd", 400),
             ("ans", None),
         ):
             test = write_rows(folder / "test.csv", rows_of(data, f"{name}/test", sample=sample))
@@ -90,7 +90,7 @@ def trained(method):
 
 def ablations(data, folder):
     """The test rows come twice: as they are, and with two in five longer words mistyped."""
-    rng, clean = random.Random(0), pooled(data, "test", (200, 40))
+    rng, clean = random.Random(0), pooled(data, "test", (130, 20))
     shaken = [
         r | {"text": noisy(r["text"], rng, 0.4), "set": f"{r['set']}, mistyped"} for r in clean
     ]

@@ -62,13 +62,13 @@ def mtcsd(data, folder):
 def across(data, folder):
     pairs = each("--pairs", ["Donald Trump:Joe Biden", "Joe Biden:Donald Trump"])
     files = data / "mtcsd/train.csv", "--test", data / "mtcsd/test.csv"
-    compare(*files, *pairs, "--method", "finetune:epochs=1", "--train-rows", 500, *METRIC)
+    compare(*files, *pairs, "--method", "finetune:epochs=1", "--train-rows", 300, *METRIC)
 
 
 def rumours(data, folder):
     files = data / "rumoureval/train.csv", "--test", data / "rumoureval/test.csv"
     methods = [way.replace("epochs=2", "epochs=1") for way in WAYS]
-    compare(*files, *each("--method", methods), "--train-rows", 600, "--markdown")
+    compare(*files, *each("--method", methods), "--train-rows", 400, "--markdown")
 
 
 def picture(path, words, rng):

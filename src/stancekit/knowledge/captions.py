@@ -1,5 +1,6 @@
 """Put an image into words in two steps: what it shows, and then what it means in its thread."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -62,8 +63,11 @@ def _captions(images: dict[_Sighting, Image], llm: Llm) -> dict[_Sighting, str |
         replies = [shown[sighting[0]], meant.get(sighting, shown[sighting[0]])]
         if any(reply.is_servers_fault for reply in replies):
             return None
-        said = dict.fromkeys(" ".join(reply.text.split()) for reply in replies if not reply.error)
-        return " ".join(said) or "unknown" * llm.is_dry
+        # A small model often answers the second question with the first answer.
+        said = {re.sub(r"\W", "", r.text.casefold()): r.text for r in replies if not r.error}
+        longest = max(said, key=len, default="")
+        new = (text for key, text in said.items() if key == longest or key not in longest)
+        return " ".join(" ".join(new).split()) or "unknown" * llm.is_dry
 
     return {sighting: caption(sighting) for sighting in images}
 

@@ -127,13 +127,15 @@ class Local:
     def _text(self, request: Request) -> str:
         # One user turn, since some models have no system role and small ones heed it less.
         text = self._harmless(f"{request.instructions}\n\n{request.data}")
-        if not self._processor.chat_template:
+        if not (template := self._processor.chat_template):
             return text + "\nAnswer:" * self._has_decoder_only
         parts = [*({"type": "image"} for _ in request.images), {"type": "text", "text": text}]
         turn = {"role": "user", "content": parts if self.sees else text}
+        # A processor warns of a keyword that its template does not know.
+        quick = {"enable_thinking": False} if "enable_thinking" in str(template) else {}
         return str(
             self._processor.apply_chat_template(
-                [turn], tokenize=False, add_generation_prompt=True, enable_thinking=False
+                [turn], tokenize=False, add_generation_prompt=True, **quick
             )
         )
 

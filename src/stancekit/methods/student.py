@@ -1,7 +1,7 @@
 """A small model that imitates another on given targets. It reads a post without its target."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +27,7 @@ from stancekit.nn.batching import Batch, Tokens, masked_mean
 from stancekit.nn.classifier import apply_changes, trained_changes
 from stancekit.nn.frozen import FrozenLayers
 from stancekit.nn.scorer import Pass, Scores
+from stancekit.stats.picking import margins
 from stancekit.text.normalise import for_encoder
 
 MOST_TARGETS = 50
@@ -41,6 +42,8 @@ class StudentOptions(tuning.TuningOptions):
     batch_size: int = Field(32, ge=1)
     #: The share of an answer that comes from a linear model of tokens and their pairs.
     linear: float = Field(0.3, ge=0, le=1)
+    #: The share of rows, its surest, that this model answers alone, and so far sooner.
+    shortcut: float = Field(0.6, ge=0, le=1)
 
 
 def scores_to_imitate(answers: Answers) -> Array:
@@ -86,12 +89,24 @@ class _Linear(nn.Module):
                 parts[-1].eliminate_zeros()
             return sparse.vstack(parts, "csr")
 
-        self.table[:, 0] = 1
+        self.table[:, 0], self.table[:, 1:] = 1, 0
         holders = matrix().getnnz(0)
         self.table[:, 0] = torch.tensor(np.log((1 + len(rows)) / (1 + holders)) + 1)
         used = np.flatnonzero(holders)
         weights = Ridge(_RIDGE, fit_intercept=False).fit(matrix()[:, used], wanted).coef_
         self.table[used, 1:] = torch.tensor(weights.T, dtype=torch.float32)
+
+    def lead_of(
+        self, share: float, rows: Sequence[Tokens], owners: Tensor, wanted: Array
+    ) -> float | None:
+        """The lead in logits that this share of new rows would reach."""
+        if not share or not (held := min(len(rows) // 5, _ROWS_AT_A_TIME)):
+            return None
+        order = np.random.default_rng(0).permutation(len(rows)).tolist()
+        seen, new = order[held:], order[:held]
+        self.fit([rows[place] for place in seen], owners[seen], wanted[seen])
+        logits = self(Batch.pad([rows[place] for place in new], 0, owners.device), owners[new])
+        return round(float(np.quantile(margins(logits.numpy()), 1 - share)), 4)
 
 
 class _Network(nn.Module):
@@ -108,9 +123,11 @@ class _Network(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         """The logits for every target, side by side."""
         logits = self.head(masked_mean(self.encoder.read(batch), batch.mask))
-        owners = torch.arange(self._shape[0], device=logits.device)[:, None].expand(-1, len(logits))
-        linear = torch.cat([self.linear(batch, own) for own in owners], 1)
-        return torch.lerp(logits, linear, self._share)
+        return torch.lerp(logits, self.linear_logits(batch), self._share)
+
+    def linear_logits(self, batch: Batch) -> Tensor:
+        owners = torch.arange(self._shape[0], device=batch.ids.device)[:, None]
+        return torch.cat([self.linear(batch, own) for own in owners.expand(-1, len(batch.ids))], 1)
 
 
 class Student(EncoderMethod):
@@ -154,6 +171,7 @@ class Student(EncoderMethod):
         with loop.seeded(training.seed):
             network = _Network(backbone, len(targets), len(training.labels), options.linear)
             tuning.make_trainable(network.encoder, 0, options.rank or 0, hardware)
+        lead = network.linear.lead_of(options.shortcut, rows, owners, wanted)
         network.linear.fit(rows, owners, wanted)
         network.head.to(hardware.device)
         layers = FrozenLayers(network.encoder, rows, 0, tokenizer.pad_id, hardware)
@@ -168,7 +186,7 @@ class Student(EncoderMethod):
         lengths, head = list(map(len, rows)), (network.head, _HEAD_RATE)
         loop.fit(network, lengths, loss, schedule, None, training.shelf, training.progress, head)
         changes = trained_changes(network, {"linear.table": network.linear.table.data})
-        facts = {"backbone": asdict(backbone), "targets": targets}
+        facts = {"backbone": asdict(backbone), "targets": targets, "sure_lead": lead}
         manifest = cls.manifest(
             training, options, **facts, **{routing.OTHERS: None} if english_only else {}
         )
@@ -207,9 +225,19 @@ class Student(EncoderMethod):
 
     @torch.inference_mode()
     def scores(self, batch: Sequence[Example]) -> Scores:
-        """A post is read once for all its targets."""
-        owners, shape = self._owners(batch), self._shape
-        scores = self._reading(self.network, batch).scores(shape[0] * shape[1], self.hardware)
-        logits = scores.logits.reshape(-1, *shape) + self.contents.manifest.get("shifts", 0)
-        untaught = {row: _UNTAUGHT for row, owner in enumerate(owners) if owner < 0}
-        return Scores(logits[np.arange(len(batch)), owners], scores.cut, untaught)
+        """A post is encoded once for all its targets, and only if the linear model is unsure."""
+        owners, shape = np.array(self._owners(batch), int), self._shape
+        reading, network = self._reading(self.network, batch), self.network
+
+        def logits_of(own: Pass, rows: Array) -> Array:
+            every = own.scores(shape[0] * shape[1], self.hardware).logits.reshape(-1, *shape)
+            return np.asarray(every[np.arange(len(rows)), owners[rows]])
+
+        quick = replace(reading, run=lambda _, tokens: network.linear_logits(tokens))
+        logits, lead = logits_of(quick, np.arange(len(batch))), self.contents.manifest["sure_lead"]
+        if len(unsure := np.flatnonzero(margins(logits) < (np.inf if lead is None else lead))):
+            rest = replace(reading, pairs=[reading.pairs[row] for row in unsure.tolist()])
+            logits[unsure] = logits_of(rest, unsure)
+        logits += np.array(self.contents.manifest.get("shifts", np.zeros(shape)))[owners]
+        cut = np.array([row is not None and row.cut for row in quick.rows], bool)
+        return Scores(logits, cut, dict.fromkeys(np.flatnonzero(owners < 0).tolist(), _UNTAUGHT))
