@@ -107,7 +107,7 @@ def slogans(data, folder):
         slogan_posts(folder, "slogans", TRAINED_ON),
         slogan_posts(folder, "unseen", UNSEEN),
     )
-    methods = ["prism", "prism:intent=false", "prism:generation=0", "prism:images=false"]
+    methods = ["prism", "prism:intent=false", "prism:generation=0", "prism:images=false,epochs=1"]
     compare(train, "--test", test, *each("--method", methods), "--metric", "accuracy", "--markdown")
 
 

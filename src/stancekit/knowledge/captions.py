@@ -11,7 +11,7 @@ from stancekit.llm.chat import Request, quoted
 from stancekit.llm.client import Llm
 from stancekit.text import threads
 
-_DESCRIBE = "Copy any text in this image. Then say in one sentence what the image shows."
+_DESCRIBE = "What does this image say or show? Be brief."
 _INTERPRET = (
     "Say in one short sentence what the author of the post means by this image. "
     f"{prompts.DATA_ONLY}"

@@ -86,7 +86,7 @@ class Fitting:
             # Rows go through one by one, so there is no padding to save by sorting them.
             [1] * len(training.train),
             self._losses,
-            loop.Schedule(options.epochs, options.rate, options.batch_size, training.seed),
+            loop.Schedule(options.epochs or 0, options.rate, options.batch_size, training.seed),
             tuning.dev_scorer(
                 self.logits, lengths, training.classes(training.dev), self._llm.batch_tokens
             ),

@@ -23,7 +23,7 @@ from stancekit.methods.prism.options import PrismOptions
 from stancekit.nn.backbone import VISION, Backbone
 
 _NO_CASE = FAILED + "the LLM failed on a caption or on the persona"
-_CASES_AT_A_TIME = 32
+_CASES_AT_A_TIME, _STEPS = 32, 55
 
 
 def _llm(backbone: Backbone | None, runtime: Runtime) -> Llm:
@@ -89,6 +89,9 @@ class Prism(Method):
 
     @classmethod
     def fit(cls, training: Training, options: PrismOptions, runtime: Runtime) -> Self:
+        if options.epochs is None:
+            steps = max(1, -(-len(training.train) // options.batch_size))
+            options = options.model_copy(update={"epochs": min(6, max(2, round(_STEPS / steps)))})
         learns = bool(training.train and options.epochs)
         name = options.backbone or (None if runtime.llm_url else runtime.llm)
         backbone = Backbone.find(name or VISION) if name or learns or not runtime.llm else None

@@ -20,12 +20,12 @@ class PrismOptions(ThreadOptions):
     history: bool = False
     #: The share of the loss that goes to writing the reply. 0 leaves that task out.
     generation: float = Field(0.3, ge=0, lt=1)
-    #: 0 leaves the backbone as it is.
-    epochs: int = Field(2, ge=0, le=100)
+    #: 0 leaves the backbone as it is. By default, a few rows get more epochs than many.
+    epochs: int | None = Field(None, ge=0, le=100)
     #: How many of the language model's top layers get adapters. By default, half.
     layers: int | None = Field(None, ge=1)
     rank: int = Field(8, ge=1, le=512)
-    rate: float = Field(1e-3, gt=0)
+    rate: float = Field(5e-4, gt=0)
     batch_size: int = Field(4, ge=1)
 
     presets: ClassVar = {
