@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -44,6 +44,15 @@ def arguments(description: str, parts: Iterable[str], data: bool = True) -> argp
     )
     print(f"{platform.machine()}, {os.cpu_count()} cores; {libraries}\n")
     return given
+
+
+def run_parts(description: str, parts: Mapping[str, Callable[[Path, Path], None]]) -> None:
+    given = arguments(description, parts)
+    with tempfile.TemporaryDirectory() as scratch:
+        # An empty cache, so that no reply comes from an earlier run.
+        os.environ["STANCEKIT_HOME"] = f"{scratch}/home"
+        for part in given.only:
+            parts[part](given.data, given.keep or Path(scratch))
 
 
 def rows_of(data: Path, *splits: str, sample: int | None = None) -> list[dict[str, str]]:

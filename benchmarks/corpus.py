@@ -5,10 +5,8 @@ import random
 import re
 import shutil
 import statistics
-import tempfile
-from pathlib import Path
 
-from common import arguments, command, header, points, row, rows_of, write_rows
+from common import command, header, points, row, rows_of, run_parts, write_rows
 
 import stancekit
 from stancekit.cli.process import tune
@@ -124,7 +122,4 @@ if __name__ == "__main__":
         "korean": korean,
         "speed": speed,
     }
-    given = arguments(__doc__, parts)
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in given.only:
-            parts[part](given.data, given.keep or Path(scratch))
+    run_parts(__doc__, parts)

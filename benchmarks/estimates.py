@@ -1,13 +1,11 @@
 """Corrected shares: how often their intervals hold the truth, how wide they are, and speed."""
 
 import json
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from common import arguments, command, header, points, row, rows_of, write_rows
+from common import command, header, points, row, rows_of, run_parts, write_rows
 from zero_shot import SEM16
 
 from stancekit.io import label_sheet
@@ -136,7 +134,4 @@ def speed(data, folder):
 
 if __name__ == "__main__":
     parts = {"coverage": coverage, "regression": coefficients, "speed": speed}
-    given = arguments(__doc__, parts)
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in given.only:
-            parts[part](given.data, given.keep or Path(scratch))
+    run_parts(__doc__, parts)

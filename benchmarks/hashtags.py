@@ -1,11 +1,9 @@
 """lkesd: in-target, across targets, its ablations, and its speed."""
 
 import random
-import tempfile
 import time
-from pathlib import Path
 
-from common import arguments, command, each, header, row, rows_of, write_rows
+from common import command, each, header, row, rows_of, run_parts, write_rows
 
 from stancekit.text.normalise import for_comparing
 
@@ -144,7 +142,4 @@ if __name__ == "__main__":
         "unseen": unseen_targets,
         "speed": speed,
     }
-    given = arguments(__doc__, parts)
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in given.only:
-            parts[part](given.data, given.keep or Path(scratch))
+    run_parts(__doc__, parts)

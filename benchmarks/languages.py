@@ -3,11 +3,9 @@
 import json
 import random
 import statistics
-import tempfile
-from pathlib import Path
 
 import torch
-from common import arguments, command, each, header, points, row, rows_of, write_rows
+from common import command, each, header, points, row, rows_of, run_parts, write_rows
 from zero_shot import SEM16, WARM_UP, peer_at, timed
 
 import stancekit
@@ -152,8 +150,5 @@ if __name__ == "__main__":
         "targets": many_targets,
         "explain": explanations,
     }
-    given = arguments(__doc__, parts)
     tune()
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in given.only:
-            parts[part](given.data, given.keep or Path(scratch))
+    run_parts(__doc__, parts)

@@ -1,13 +1,10 @@
 """The stance network, its two readers, and in-process LLM speed."""
 
-import os
 import random
 import re
-import tempfile
 import time
-from pathlib import Path
 
-from common import arguments, command, each, header, row, rows_of, write_rows
+from common import command, each, header, row, rows_of, run_parts, write_rows
 
 LLM = "google/flan-t5-large"
 ABLATIONS = ["relations", "attention", "hashtags", "mentions", "names", "descriptions", "text_view"]
@@ -171,9 +168,4 @@ if __name__ == "__main__":
         "growth": growth,
         "speed": llm_speed,
     }
-    given = arguments(__doc__, parts)
-    with tempfile.TemporaryDirectory() as scratch:
-        # An empty cache, so that no reply comes from an earlier run.
-        os.environ["STANCEKIT_HOME"] = f"{scratch}/home"
-        for part in given.only:
-            parts[part](given.data, given.keep or Path(scratch))
+    run_parts(__doc__, parts)

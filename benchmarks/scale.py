@@ -4,17 +4,15 @@ import json
 import random
 import re
 import subprocess
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPConnection
-from pathlib import Path
 from threading import local
 
 import torch
-from common import COMMAND, arguments, command, header, points, row, rows_of, write_rows
+from common import COMMAND, command, header, points, row, rows_of, run_parts, write_rows
 from zero_shot import WARM_UP, peer_at, timed
 
 import stancekit
@@ -177,8 +175,5 @@ if __name__ == "__main__":
         "server": throughput,
         "endurance": endurance,
     }
-    given = arguments(__doc__, parts)
     tune()
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in given.only:
-            parts[part](given.data, given.keep or Path(scratch))
+    run_parts(__doc__, parts)

@@ -1,11 +1,9 @@
 """Finding targets, and skipping off-topic pairs, on sem16, pstance and covid19 pooled."""
 
 import random
-import tempfile
 from collections import Counter
-from pathlib import Path
 
-from common import arguments, command, header, points, row, rows_of, write_rows
+from common import command, header, points, row, rows_of, run_parts, write_rows
 from scale import joined_posts
 from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -114,8 +112,5 @@ def relevant(data, folder):
 
 if __name__ == "__main__":
     parts = {"names": names, "speed": speed, "relevant": relevant}
-    given = arguments(__doc__, parts)
     tune()
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in given.only:
-            parts[part](given.data, given.keep or Path(scratch))
+    run_parts(__doc__, parts)

@@ -1,12 +1,9 @@
 """Threads on public data, and prism on made-up pictures and authors."""
 
-import os
 import random
-import tempfile
 import time
-from pathlib import Path
 
-from common import arguments, command, each, header, row, rows_of, write_rows
+from common import command, each, header, row, rows_of, run_parts, write_rows
 from PIL import Image, ImageDraw
 
 METRIC = ["--metric", "f1_avg_by_target", "--markdown"]
@@ -200,9 +197,4 @@ if __name__ == "__main__":
         "authors": authors,
         "speed": speed,
     }
-    given = arguments(__doc__, parts)
-    with tempfile.TemporaryDirectory() as scratch:
-        # An empty cache, so that no reply comes from an earlier run.
-        os.environ["STANCEKIT_HOME"] = f"{scratch}/home"
-        for part in given.only:
-            parts[part](given.data, given.keep or Path(scratch))
+    run_parts(__doc__, parts)

@@ -1,11 +1,9 @@
 """Quality and time of training, beside the transformers Trainer."""
 
 import json
-import tempfile
 import time
-from pathlib import Path
 
-from common import arguments, command, header, points, row, rows_of, write_rows
+from common import command, header, points, row, rows_of, run_parts, write_rows
 
 LABELS = ["favor", "against", "neutral"]
 SCORES = ("f1_avg_by_target", "f1_avg", "macro_f1")
@@ -115,7 +113,4 @@ if __name__ == "__main__":
         "covid19": sampled("covid19", None),
         "vast": sampled("vast", 1_000),
     }
-    given = arguments(__doc__, parts)
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in given.only:
-            parts[part](given.data, given.keep or Path(scratch))
+    run_parts(__doc__, parts)

@@ -1,12 +1,10 @@
 """Quality and speed with no labels, beside the transformers zero-shot pipeline."""
 
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
 import torch
-from common import arguments, command, header, points, row, rows_of, write_rows
+from common import command, header, points, row, rows_of, run_parts, write_rows
 from transformers import pipeline
 
 import stancekit
@@ -95,8 +93,5 @@ def the_command(data, folder):
 
 if __name__ == "__main__":
     parts = {"pipeline": beside_the_pipeline, "command": the_command}
-    given = arguments(__doc__, parts)
     tune()
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in given.only:
-            parts[part](given.data, given.keep or Path(scratch))
+    run_parts(__doc__, parts)

@@ -8,19 +8,8 @@ from stancekit.core.version import __version__
 
 if TYPE_CHECKING:
     from stancekit.api.findings import estimate, report, sample, targets
-    from stancekit.api.models import (
-        compare,
-        corpus,
-        evaluate,
-        explain,
-        inspect,
-        load,
-        network,
-        predict,
-        predict_to,
-        read,
-        train,
-    )
+    from stancekit.api.learning import compare, corpus, evaluate, train
+    from stancekit.api.models import explain, inspect, load, network, predict, predict_to, read
     from stancekit.core.model import Model
     from stancekit.core.post import Example, Post, Target
     from stancekit.core.runtime import Usage
@@ -57,6 +46,7 @@ _HOMES = {
     "Model": "core.model",
     "Usage": "core.runtime",
     **dict.fromkeys(("label", "serve"), "server"),
+    **dict.fromkeys(("compare", "corpus", "evaluate", "train"), "api.learning"),
     **dict.fromkeys(("estimate", "report", "sample", "targets"), "api.findings"),
 }
 

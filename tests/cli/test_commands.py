@@ -121,7 +121,7 @@ def state():
     return (dict(os.environ), torch.get_num_threads(), torch.is_grad_enabled(),
             csv.field_size_limit(), list(warnings.filters), list(logging.root.handlers))
 before = state()
-import stancekit.api.models, stancekit.api.findings, stancekit.methods.nli
+import stancekit.api.models, stancekit.api.findings, stancekit.api.learning, stancekit.methods.nli
 assert state() == before
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from stancekit.cli import commands, findings
+from stancekit.cli import commands, findings, learning
 from stancekit.cli.corpus import corpus
 from stancekit.cli.display import say
 from stancekit.cli.process import tune
@@ -25,7 +25,7 @@ app = Typer(
 for command in (
     *(commands.inspect, commands.targets, commands.predict, commands.explain),
     *(findings.sample, findings.label, findings.estimate, findings.report),
-    *(commands.train, commands.evaluate, commands.compare),
+    *(learning.train, learning.evaluate, learning.compare),
     *(commands.network, corpus, commands.serve),
 ):
     app.command()(command)

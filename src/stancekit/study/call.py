@@ -81,6 +81,10 @@ class Settings(TypedDict, total=False):
     progress: Progress
 
 
+def files_in(model: Model | PathLike | None) -> list[Path]:
+    return list(Path(model).rglob("*")) if isinstance(model, str | os.PathLike) else []
+
+
 class Call:
     """One call's settings, sorted by what they are for."""
 
