@@ -10,15 +10,15 @@ from zero_shot import SEM16, WARM_UP, peer_at, timed
 
 import stancekit
 from stancekit.cli.process import tune
-from stancekit.nn.backbone import MULTILINGUAL
+from stancekit.nn.backbone import MULTILINGUAL, MULTILINGUAL_SENTENCES
 from stancekit.text.noise import noisy
 
 COLUMNS = ("id", "text", "target", "label")
 #: Rows of arabicstancex and of vast.
-FULL, SMALL = (4_000, 1_500), (360, 40)
+FULL, SMALL = (2_400, 700), (420, 60)
 # The shipped adapter has seen other rows of both sets, so finetune starts without it.
 DUAL = "dual-encoder:epochs=1"
-FINETUNE = "finetune:adapter=false,layers=4,rank=16,rate=3e-4,epochs=1"
+FINETUNE = "finetune:adapter=false,layers=4,rank=16,rate=5e-4,epochs=1"
 ABLATIONS = ["contrastive=0", "robustness=0", "attention=false"]
 
 
@@ -39,7 +39,10 @@ def with_no_labels(data, folder):
 
 
 def cost_of_routing(data, folder):
-    posts, ways = write_rows(folder / "sem16.csv", rows_of(data, *SEM16)), ["auto", "en"]
+    posts, ways = (
+        write_rows(folder / "sem16.csv", rows_of(data, *SEM16, sample=800)),
+        ["auto", "en"],
+    )
     runs = [
         [command("evaluate", posts, "--json", "--language", way) for way in ways] for _ in range(3)
     ]
@@ -74,9 +77,9 @@ def trained(method):
         model = model_of(data, folder, method, FULL)
         header("Method", "Test set", "f1_avg", "macro_f1")
         for name, sample in (
-            ("arabicstancex", None),
-            ("vast", 1_000),
-            ("mtcsd", 400),
+            ("arabicstancex", 1_000),
+            ("vast", 600),
+            ("mtcsd", 300),
             ("ans", None),
         ):
             test = write_rows(folder / "test.csv", rows_of(data, f"{name}/test", sample=sample))
@@ -94,8 +97,9 @@ def ablations(data, folder):
     ]
     train = write_rows(folder / "small.csv", pooled(data, "train", SMALL))
     test = write_rows(folder / "test.csv", clean + shaken)
-    methods = [DUAL, *(f"{DUAL},{part}" for part in ABLATIONS)]
-    methods.append(f"ensemble:members={DUAL},folds=5")
+    small = f"dual-encoder:backbone={MULTILINGUAL_SENTENCES},epochs=2"
+    methods = [small, *(f"{small},{part}" for part in ABLATIONS)]
+    methods.append(f"ensemble:members={small},folds=5")
     print(
         command(
             "compare",
@@ -113,14 +117,14 @@ def ablations(data, folder):
 
 def many_targets(data, folder):
     model = stancekit.load(model_of(data, folder, DUAL, FULL))
-    posts = [r["text"] for r in rows_of(data, "mawqif/train", sample=600)]
+    posts = [r["text"] for r in rows_of(data, "mawqif/train", sample=300)]
     targets = list(dict.fromkeys(r["target"] for r in rows_of(data, "arabicstancex/test")))[:10]
     stancekit.predict(posts[:20], targets, model=model)
     one, ten = (
         timed(lambda own: stancekit.predict(posts, own, model=model), targets[:n])[1]
         for n in (1, 10)
     )
-    print(f"\n600 posts: {one:.1f} s for one target and {ten:.1f} s for ten, {ten / one:.2f}x.\n")
+    print(f"\n300 posts: {one:.1f} s for one target and {ten:.1f} s for ten, {ten / one:.2f}x.\n")
 
 
 def explanations(data, folder):
@@ -129,7 +133,7 @@ def explanations(data, folder):
             "explain",
             data / f"{name}/test.csv",
             "-n",
-            200,
+            100,
             "--check",
             "-o",
             folder / f"{name}.html",

@@ -136,8 +136,8 @@ def throughput(data, folder):
     stancekit.predict(WARM_UP, model=model)
     library = timed(lambda: stancekit.predict(rows, model=model))[1]
     with server() as (_, post), ThreadPoolExecutor(32) as clients:
-        list(clients.map(post, map(question, range(12), WARM_UP)))
-        bodies = list(map(question, range(len(rows)), rows))
+        list(clients.map(post, map(question, range(12), WARM_UP, strict=False)))
+        bodies = list(map(question, range(len(rows)), rows, strict=False))
         served = timed(lambda: list(clients.map(post, bodies)))[1]
     header("Library, rows/s", "32 clients of one post each, rows/s", "Share")
     row(f"{len(rows) / library:.1f}", f"{len(rows) / served:.1f}", f"{library / served:.0%}")

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 
-CPU_BUILD = "torch==2.13.0+cpu"
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 
@@ -13,10 +12,9 @@ def main() -> None:
     # PyPI's build brings gigabytes of CUDA on Linux alone, so elsewhere pip's own choice is right.
     if importlib.util.find_spec("torch") or sys.platform != "linux" or shutil.which("nvidia-smi"):
         return
-    install = [sys.executable, "-m", "pip", "install", "--quiet", CPU_BUILD]
-    # A mirror or wheel folder that pip already knows comes before PyTorch's own index.
-    if subprocess.run(install, capture_output=True).returncode:
-        subprocess.run([*install, "--index-url", CPU_INDEX], check=True)
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--retries", "1", "torch"]
+    if subprocess.run([*install, "--index-url", CPU_INDEX], capture_output=True).returncode:
+        print("PyTorch's CPU build is out of reach, so pip will take the larger one from PyPI.")
 
 
 if __name__ == "__main__":

@@ -118,7 +118,7 @@ def report(
     assume_random: bool = False,
     model: Model | PathLike | None = None,
     **settings: Unpack[Settings],
-) -> "Report":
+) -> Report:
     """One page of shares, trends, groups and posts. It names nobody unless `authors` is set."""
     from stancekit.study.finding import reporting
 

@@ -141,7 +141,7 @@ def network(
     *,
     model: PathLike | None = None,
     **settings: Unpack[Settings],
-) -> "Built":
+) -> Built:
     """Link posts, entities and targets by stance, in the folder `output`.
 
     A network that is there already is extended. `model` labels the edges in place of the default.

@@ -91,7 +91,7 @@ def showing_progress() -> Iterator[Progress]:
         line.clear()
 
 
-def print_predictions(schema: "pa.Schema", tables: Iterable["pa.Table"]) -> None:
+def print_predictions(schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     """The columns that fit a terminal, printed as each chunk is done."""
     import shutil
 
@@ -102,7 +102,7 @@ def print_predictions(schema: "pa.Schema", tables: Iterable["pa.Table"]) -> None
     widths = [8, 16, 9, 4, max(20, shutil.get_terminal_size().columns - 46)]
 
     def line(*cells: str) -> None:
-        print("\r" + "  ".join(map(fitted, cells, widths)))
+        print("\r" + "  ".join(map(fitted, cells, widths, strict=True)))
 
     line("id", "target", "stance", "p", "text")
     for row in (row for table in tables for row in table.to_pylist()):

@@ -36,7 +36,7 @@ class Answers:
     extras: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
-    def blank(cls, count: int, classes: int, status: str = EMPTY) -> "Answers":
+    def blank(cls, count: int, classes: int, status: str = EMPTY) -> Answers:
         return cls(
             np.full(count, -1),
             np.full((count, classes), np.nan),
@@ -46,7 +46,7 @@ class Answers:
         )
 
     @classmethod
-    def from_probabilities(cls, probabilities: Array, decided_by: str) -> "Answers":
+    def from_probabilities(cls, probabilities: Array, decided_by: str) -> Answers:
         count = len(probabilities)
         answers = cls(
             probabilities.argmax(1),
@@ -62,7 +62,7 @@ class Answers:
         return answers
 
     @classmethod
-    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+    def joined(cls, parts: Sequence[Answers]) -> Answers:
         whole, start = cls.blank(sum(map(len, parts)), parts[0].probabilities.shape[1]), 0
         for part in parts:
             whole.put(range(start, start + len(part)), part)
@@ -86,12 +86,12 @@ class Answers:
     def _columns(self) -> tuple[Array, Array, Array, Array, Array]:
         return self.chosen, self.probabilities, self.status, self.decided_by, self.cut
 
-    def take(self, rows: Rows) -> "Answers":
+    def take(self, rows: Rows) -> Answers:
         chosen, probabilities, status, decided_by, cut = (c[rows] for c in self._columns())
         extras = {name: column[rows] for name, column in self.extras.items()}
         return Answers(chosen, probabilities, status, decided_by, cut, extras)
 
-    def put(self, rows: Rows, other: "Answers") -> None:
+    def put(self, rows: Rows, other: Answers) -> None:
         for mine, theirs in zip(self._columns(), other._columns(), strict=True):
             mine[rows] = theirs
         for name, column in other.extras.items():

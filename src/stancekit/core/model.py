@@ -56,7 +56,7 @@ class Model(ABC):
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model folder, which `stancekit.load` opens."""
 
-    def with_labels(self, labels: Sequence[str]) -> "Model":
+    def with_labels(self, labels: Sequence[str]) -> Model:
         """This model, choosing among some of its labels only."""
         names = (name if name in self.labels else canonical(name) for name in labels)
         wanted = tuple(dict.fromkeys(names))
@@ -67,7 +67,7 @@ class Model(ABC):
             )
         return self if wanted == self.labels else self._narrowed(wanted)
 
-    def _narrowed(self, labels: tuple[str, ...]) -> "Model":
+    def _narrowed(self, labels: tuple[str, ...]) -> Model:
         return _Narrowed(self, labels)
 
 

@@ -56,7 +56,7 @@ def column_of(values: Sequence[Any]) -> pa.Array:
     if kinds == {int, float} or (len(kinds) <= 1 and not kinds & {dict, list, tuple}):
         try:
             return pa.array(values)
-        except (pa.ArrowException, OverflowError):
+        except pa.ArrowException, OverflowError:
             pass
     return _json_column(values)
 

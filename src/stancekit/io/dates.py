@@ -84,7 +84,7 @@ def parse_time(cell: str | None, day_first: bool = False) -> datetime | None:
         if time is None:
             return None
         zoned = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return zoned.replace(microsecond=0)
 

@@ -55,7 +55,7 @@ def fetch(url: str, most_bytes: int) -> Path | str:
     if not path.exists():
         try:
             data = _download(url, most_bytes)
-        except (OSError, ValueError, HTTPException):
+        except OSError, ValueError, HTTPException:
             return "a URL that could not be fetched"
         if isinstance(data, str):
             return data

@@ -136,7 +136,7 @@ def _mark(marks: Iterable[str], name: str) -> dict[str, Any]:
         return {"role": mark["role"], "choices": tuple(mark["labels"]), "design": design}
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(
             f"The column {SHEET_MARK} of {name} is not the same in every row, or was edited.\n"
             "Keep a sheet's rows as they were drawn, and change only the labels."

@@ -58,7 +58,7 @@ class Contents:
         """The files, named for a place inside another model. Its `inner` takes them out again."""
         return {f"{folder}/{name}": data for name, data in self.files.items()}
 
-    def inner(self, folder: str, manifest: dict[str, Any]) -> "Contents":
+    def inner(self, folder: str, manifest: dict[str, Any]) -> Contents:
         own = (name for name in self.files if name.startswith(f"{folder}/"))
         return Contents(
             manifest, {name.removeprefix(f"{folder}/"): self.files[name] for name in own}
@@ -83,7 +83,7 @@ def check_destination(folder: Path, inputs: Sequence[Path] = (), kind: Kind = MO
     try:
         digests = dict(json.loads((folder / kind.manifest).read_bytes())["files"])
         ours = {kind.manifest, *kind.for_people, *digests}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         digests, ours = {}, set()
     found = {p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir()}
     if others := found - ours - {".DS_Store"}:
@@ -126,7 +126,7 @@ def read(folder: Path, kind: Kind = MODEL) -> Contents:
     try:
         manifest = json.loads((folder / kind.manifest).read_bytes())
         version = manifest["format"]
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         raise damaged(f"{kind.manifest} is not a manifest") from None
     store.check_format(version, kind.format, folder)
     if manifest.get("sha256") != _seal(manifest):

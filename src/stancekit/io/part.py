@@ -54,7 +54,7 @@ class Part:
         self._stored.append(self._store.add(data))
         self.size += len(deleted)
 
-    def blocks(self) -> Iterator["Block"]:
+    def blocks(self) -> Iterator[Block]:
         start = self.start
         for number in self._stored:
             yield (block := Block(self, self._store.get(number), start))
@@ -206,5 +206,6 @@ class Block:
                 known("repost"),
                 cells.records_of(own) if fields else nothing,
                 map(named_in, known("images")) if self.part.columns.find("images") else repeat(()),
+                strict=False,
             )
         )

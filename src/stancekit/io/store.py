@@ -125,7 +125,7 @@ class Shelf:
                 self._database.execute("CREATE TABLE IF NOT EXISTS shelf (key TEXT UNIQUE, value)")
                 self._database.execute(f"PRAGMA user_version = {CHECKPOINT_FORMAT}")
 
-    def within(self, name: str) -> "Shelf":
+    def within(self, name: str) -> Shelf:
         """The same file, with keys of its own."""
         inner = copy.copy(self)
         inner._prefix = f"{self._prefix}{name}/"
@@ -157,7 +157,7 @@ class Workspace:
         self._shelves: dict[str, Shelf] = {}
         self._finished = False
 
-    def __enter__(self) -> "Workspace":
+    def __enter__(self) -> Workspace:
         try:
             self.folder.mkdir(mode=0o700, exist_ok=True)
             self._lock.acquire()

@@ -33,7 +33,7 @@ class Agreement:
         student: Array,
         is_kept: Array,
         least: float,
-    ) -> "Agreement":
+    ) -> Agreement:
         same = (teacher == student) | ~is_kept
         groups = [same[teacher == number] for number in range(len(labels))]
         floor = least * _LEAST_OF_ITS_AGREEMENT

@@ -48,7 +48,7 @@ def examples_of(
         return list(map(Example, posts))
     names = cells.values_of(block.trimmed("target"))
     known = {name: Target(name) for name in set(names) if name}
-    return list(map(Example, posts, map(known.get, names)))
+    return list(map(Example, posts, map(known.get, names), strict=True))
 
 
 def examples_to_ask(

@@ -52,7 +52,7 @@ class Outcome:
     """`model` is the one to run: a cascade, or the teacher itself."""
 
     model: Model
-    student: "Student | None" = None
+    student: Student | None = None
     taught: int = 0
     agreements: Sequence[Agreement] = ()
     why_not: str = ""
@@ -93,7 +93,7 @@ class _Course:
         self.answers.append(answers.take(answered))
         return list(compress(whole, answered)), self.answers[-1]
 
-    def student(self, examples: list[Example], answers: Answers) -> "Student":
+    def student(self, examples: list[Example], answers: Answers) -> Student:
         from stancekit.methods.student import Student, StudentOptions, scores_to_imitate
 
         job, shelf = self.job, self.shelf and self.shelf.within(f"student/{len(examples)}")
@@ -118,7 +118,7 @@ def _of(name: str, examples: Sequence[Example]) -> Array:
 
 
 def _balanced(
-    student: "Student", survey: list[Example], own: Answers, lesson: list[Example], taught: Answers
+    student: Student, survey: list[Example], own: Answers, lesson: list[Example], taught: Answers
 ) -> Array:
     """Shift the student's scores so that it gives each label as often as its teacher did.
 

@@ -17,7 +17,7 @@ class Attachment:
     `links` has each example's paths, or None if a part of them could not be judged.
     """
 
-    def __init__(self, attacher: "Attacher", examples: Sequence[Example], learn: bool) -> None:
+    def __init__(self, attacher: Attacher, examples: Sequence[Example], learn: bool) -> None:
         self._network, self._judge, self._learn = attacher.network, attacher.judge, learn
         self.added = Network()
         self._entities = self._find_entities(examples, attacher.kinds)

@@ -96,7 +96,7 @@ def captioned(examples: Sequence[Example], llm: Llm) -> list[Example | None]:
         quoted = others.pop() if example.quoted else None
         return replace(example, post=post, thread=tuple(others), quoted=quoted)
 
-    return list(map(done, examples, paths))
+    return list(map(done, examples, paths, strict=True))
 
 
 def in_text(example: Example) -> Example:

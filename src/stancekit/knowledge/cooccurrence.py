@@ -52,7 +52,7 @@ class Cooccurrence:
     weights: Array
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "Cooccurrence":
+    def of(cls, texts: Iterable[str]) -> Cooccurrence:
         """An edge's weight is the posts that its terms share, over the mean of their own."""
         counter = CountVectorizer(analyzer=terms_of, binary=True, dtype=np.float32)
         try:
@@ -66,12 +66,14 @@ class Cooccurrence:
         by_term = scaled.T.tocsr()
         for start in range(0, len(kept), _NODES_AT_A_TIME):
             shared = by_term[start : start + _NODES_AT_A_TIME] @ scaled
-            for node, span in enumerate(map(slice, shared.indptr, shared.indptr[1:]), start):
+            for node, span in enumerate(
+                map(slice, shared.indptr, shared.indptr[1:], strict=False), start
+            ):
                 graph._link(node, shared.indices[span], shared.data[span])
         return graph
 
     @classmethod
-    def _without_edges(cls, terms: list[str], posts: Array) -> "Cooccurrence":
+    def _without_edges(cls, terms: list[str], posts: Array) -> Cooccurrence:
         own = np.repeat(np.arange(len(terms), dtype=np.int32)[:, None], NEIGHBOURS, 1)
         return cls(terms, posts.astype(np.int32), own, np.zeros(own.shape, np.float32))
 
@@ -121,7 +123,7 @@ class Cooccurrence:
         return {_TERMS: json.dumps(self.terms).encode(), _EDGES: save(arrays)}
 
     @classmethod
-    def from_files(cls, files: dict[str, bytes]) -> "Cooccurrence":
+    def from_files(cls, files: dict[str, bytes]) -> Cooccurrence:
         return cls(json.loads(files[_TERMS]), **load(files[_EDGES]))
 
 

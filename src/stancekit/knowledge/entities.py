@@ -25,7 +25,7 @@ class Entity(NamedTuple):
     name: str
 
     @classmethod
-    def named(cls, name: str) -> "Entity":
+    def named(cls, name: str) -> Entity:
         name = " ".join(name.split())
         words = re.sub(r"^the |['’]s$", "", name.casefold())
         # Accents are dropped from Latin letters alone, since in other scripts marks are letters.

@@ -29,7 +29,7 @@ class Glossary:
     stances: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: Path) -> "Glossary":
+    def read(cls, path: Path) -> Glossary:
         corpus, glossary = corpora.read(path, needs_text=False), cls()
         if note := corpus.unreadable_note():
             raise InputError(f"The glossary cannot be read whole. {note}")
@@ -43,7 +43,7 @@ class Glossary:
         return glossary
 
     @classmethod
-    def from_csv(cls, data: bytes) -> "Glossary":
+    def from_csv(cls, data: bytes) -> Glossary:
         """What `to_csv` wrote, perhaps corrected in a spreadsheet since."""
         if len(data.strip().splitlines()) < 2:
             return cls()
@@ -79,7 +79,7 @@ class Glossary:
             if first != canonical(stance):
                 raise InputError(f'{said} two stances for "{listing([target])}". Keep one of them.')
 
-    def update(self, newer: "Glossary") -> None:
+    def update(self, newer: Glossary) -> None:
         self.names |= newer.names
         self.descriptions |= newer.descriptions
         for key, stances in newer.stances.items():

@@ -56,7 +56,7 @@ class Network:
     counted: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     glossary: Glossary = field(default_factory=Glossary)
 
-    def add(self, new: "Network") -> None:
+    def add(self, new: Network) -> None:
         self.posts |= new.posts
         self.entities |= new.entities
         self.targets |= new.targets
@@ -92,7 +92,7 @@ class Network:
         for key, stance, _ in self.edges_of(target):
             yield Link(Entity(key, self.entities[key][0]), NEUTRAL, stance, self.description(key))
 
-    def without_posts(self) -> "Network":
+    def without_posts(self) -> Network:
         return Network({}, {}, self.entities, self.targets, self.target_edges, {}, self.glossary)
 
     def to_bytes(self) -> bytes:
@@ -101,7 +101,7 @@ class Network:
         ).encode()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Network":
+    def from_bytes(cls, data: bytes) -> Network:
         stored: dict[str, Any] = json.loads(data)
         glossary = Glossary(**stored.pop("glossary"))
         return cls(**stored, glossary=glossary)

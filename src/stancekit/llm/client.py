@@ -44,11 +44,11 @@ class Llm:
     def describe(self) -> dict[str, Any]:
         return self._backend.describe()
 
-    def local(self) -> "Local":
+    def local(self) -> Local:
         """The model in this process, unpacked and so able to learn."""
         return cast("Local", self._backend).variant(None)
 
-    def tuned(self, weights: bytes) -> "Llm":
+    def tuned(self, weights: bytes) -> Llm:
         """This in-process LLM with adapters. The two share their encoded images."""
         llm = copy.copy(self)
         llm._backend = cast("Local", self._backend).variant(weights)

@@ -67,7 +67,7 @@ class Local:
         self._adapters: dict[str, str] = {}
         self._is_packed = True
 
-    def variant(self, weights: bytes | None) -> "Local":
+    def variant(self, weights: bytes | None) -> Local:
         """With these adapters or, with none, ready to be given some."""
         # Two copies of a large model may not fit, so this one is loaded again if it is needed.
         vars(self).pop("model", None)

@@ -80,7 +80,7 @@ def _reply(completion: Any, request: Request) -> Reply:
     try:
         choice = completion.choices[0]
         text, refusal = without_thoughts(choice.message.content or ""), choice.message.refusal
-    except (AttributeError, IndexError, TypeError):
+    except AttributeError, IndexError, TypeError:
         return Reply(error="the reply was no chat completion")
     if refusal or choice.finish_reason == "content_filter":
         return Reply(error="the LLM refused")
@@ -193,7 +193,7 @@ class Server:
                 with suppress(ValueError):
                     pause = float(error.response.headers.get("retry-after", ""))
             return Reply(error=f"the server answered {error.status_code}"), pause
-        except (self._sdk.OpenAIError, ValueError):
+        except self._sdk.OpenAIError, ValueError:
             return Reply(error="the reply was no chat completion"), None
         usage = getattr(completion, "usage", None)
         read = getattr(usage, "prompt_tokens", None) or self.input_tokens(request)

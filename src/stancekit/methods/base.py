@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -26,8 +26,6 @@ from stancekit.stats.calibration import best_temperature
 WEIGHTS, TRAINING_ROWS = "weights.safetensors", "training_rows.bin"
 #: What `decided_by` says of a post that went to the multilingual default.
 MULTILINGUAL_ROUTE = "nli:multilingual"
-
-Made = TypeVar("Made")
 
 
 class Options(BaseModel):
@@ -82,7 +80,7 @@ class Training:
     #: What fits on these very rows and seed have made, for the next to reuse.
     made: dict[Hashable, Any] = field(default_factory=dict)
 
-    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+    def once[Made](self, key: Hashable, make: Callable[[], Made]) -> Made:
         """So that a comparison of ablations trains their common part once."""
         if key not in self.made:
             self.made[key] = make()

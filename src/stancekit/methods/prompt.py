@@ -114,12 +114,12 @@ class Prompt(Method):
     def ask_why(
         self, batch: Sequence[Example], labels: Sequence[str], clues: Sequence[Sequence[str]]
     ) -> list[Evidence]:
-        questions = [(case, ()) for case in map(self._case, batch, clues)]
+        questions = [(case, ()) for case in map(self._case, batch, clues, strict=True)]
         found = asking.evidence_of(self.llm, batch, questions, labels)
         return [replace(own, paths=list(paths)) for own, paths in zip(found, clues, strict=True)]
 
     def ask(self, batch: Sequence[Example], clues: Sequence[Sequence[str]]) -> Answers:
-        cases = list(map(self._case, batch, clues))
+        cases = list(map(self._case, batch, clues, strict=True))
         replies = self.llm.ask([prompts.stance(case, self.labels, self._solved) for case in cases])
         answers = asking.answers_of(replies, self.labels, self.name)
         answers.cut[:] = [len(example.post.text) > prompts.MOST_CHARACTERS for example in batch]

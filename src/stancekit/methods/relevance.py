@@ -56,7 +56,7 @@ class Topics:
     @classmethod
     def of(
         cls, targets: Sequence[Target], names: Array, texts: Sequence[str], vectors: Array
-    ) -> "Topics":
+    ) -> Topics:
         mean, plain = vectors.mean(0), vectors @ names.T + _WORDS * _named(texts, targets)
         nearest = np.argsort(-plain, 0, kind="stable")[: min(_NEAREST, len(texts) // 20)]
         return cls(targets, names, unit(unit(vectors - mean)[nearest].sum(0)), mean)

@@ -150,4 +150,4 @@ class Tfidf(Method):
     def explain(
         self, batch: Sequence[Example], labels: Sequence[str], context: object = None
     ) -> Sequence[Evidence | None]:
-        return list(map(self._evidence, batch, map(self.labels.index, labels)))
+        return list(map(self._evidence, batch, map(self.labels.index, labels), strict=True))

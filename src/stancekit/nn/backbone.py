@@ -69,7 +69,7 @@ class Backbone:
     revision: str
 
     @classmethod
-    def find(cls, given: str) -> "Backbone":
+    def find(cls, given: str) -> Backbone:
         """`given` is a folder, a Hub id, or ID@REVISION."""
         if (folder := Path(given).expanduser()).is_dir():
             return cls(str(folder.resolve()), _folder_digest(folder))
@@ -81,7 +81,7 @@ class Backbone:
         raise InputError(f"The Hub has no transformers model {given}. Check its name.")
 
     @classmethod
-    def saved(cls, entry: Mapping[str, str]) -> "Backbone":
+    def saved(cls, entry: Mapping[str, str]) -> Backbone:
         backbone = cls(entry["name"], entry["revision"])
         folder = Path(backbone.name)
         if backbone.is_local and not (folder.is_dir() and cls.find(backbone.name) == backbone):
@@ -109,7 +109,7 @@ class Backbone:
     def config(self) -> dict[str, Any]:
         try:
             return dict(json.loads((self.file("config.json") or Path()).read_bytes()))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise InputError(
                 f"{self.name} has no readable config.json, so it is no transformers model.\n"
                 "For a folder that stancekit train wrote, use --model."
@@ -134,7 +134,7 @@ class Backbone:
             if auto_class.startswith("AutoModel") or self._has_vocabulary():
                 try:
                     return load(self.name, local_files_only=True, **options)
-                except (OSError, ValueError):
+                except OSError, ValueError:
                     pass
             try:
                 return load(self.name, **options)

@@ -27,7 +27,7 @@ class Batch:
     mask: Tensor
 
     @classmethod
-    def pad(cls, rows: Sequence[Tokens], pad_id: int, device: torch.device) -> "Batch":
+    def pad(cls, rows: Sequence[Tokens], pad_id: int, device: torch.device) -> Batch:
         lengths = np.array([len(row) for row in rows])
         mask = np.arange(lengths.max()) < lengths[:, None]
         ids = np.full(mask.shape, pad_id)

@@ -2,12 +2,9 @@
 
 import math
 import platform
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
-
-Module = TypeVar("Module", bound=nn.Module)
 
 
 def linear_from(weight: Tensor, bias: Tensor) -> nn.Linear:
@@ -44,7 +41,7 @@ class PackedLinear(nn.Module):
         return out
 
 
-def pack_all(model: Module) -> Module:
+def pack_all[Module: nn.Module](model: Module) -> Module:
     """Speed up any frozen transformers model, where the hardware allows."""
     for parent in list(model.modules()):
         for name, child in parent.named_children():

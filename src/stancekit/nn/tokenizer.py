@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import groupby, takewhile
-from typing import TypeVar
 
 from tokenizers import Tokenizer
 
@@ -10,13 +9,12 @@ from stancekit.nn.batching import Tokens
 
 #: A post, and the statement that follows it, if any.
 Pair = tuple[str, str | None]
-Item = TypeVar("Item")
 
 _LEAST_FOR_POST = 16
 _CHARACTERS_PER_TOKEN = 16
 
 
-def _ends(items: list[Item], room: int) -> list[Item]:
+def _ends[Item](items: list[Item], room: int) -> list[Item]:
     return items[: room - room // 3] + items[-(room // 3) :]
 
 

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 from stancekit.core.answers import Answers
 from stancekit.core.errors import StancekitError
@@ -16,8 +15,6 @@ MOST_WAITING_ROWS = 4_096
 _ROWS_IN_A_BATCH = 512
 #: Clients that were answered together come back together, within about this time.
 _SECONDS_TO_GATHER = 0.002
-
-Result = TypeVar("Result")
 
 
 class Batcher:
@@ -39,7 +36,7 @@ class Batcher:
         finally:
             self.rows -= rows
 
-    async def alone(self, rows: int, work: Callable[[], Result]) -> Result:
+    async def alone[Result](self, rows: int, work: Callable[[], Result]) -> Result:
         with self._room_for(rows):
             return await asyncio.wrap_future(self._thread.submit(work))
 

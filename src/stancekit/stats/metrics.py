@@ -99,7 +99,7 @@ class Outcomes:
             figures.append({"rows": len(rows), **scores})
         return figures
 
-    def majority(self) -> "Outcomes":
+    def majority(self) -> Outcomes:
         """What always giving each target's commonest gold label would score."""
         commonest = self.confusion().sum(-1).argmax(-1)
         return Outcomes(self.labels, self.gold, commonest[self.targets], self.targets)

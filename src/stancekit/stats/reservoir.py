@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 
-Item = TypeVar("Item")
 
-
-def sample_of(items: Iterable[Item], size: int, seed: int) -> list[Item]:
+def sample_of[Item](items: Iterable[Item], size: int, seed: int) -> list[Item]:
     """Up to `size` items in random order, so that any start of the list is a random sample too."""
     rng, stream = np.random.default_rng(seed), iter(items)
     kept: list[Item] = []

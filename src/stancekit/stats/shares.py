@@ -31,7 +31,7 @@ class Gold:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def within(self, kept: Array) -> "Gold":
+    def within(self, kept: Array) -> Gold:
         """The part that lies in the marked rows, numbered among those."""
         own = kept[self.rows]
         return Gold(kept.cumsum()[self.rows[own]] - 1, self.truth[own], self.chances[own])

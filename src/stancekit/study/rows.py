@@ -56,7 +56,7 @@ class Rows:
     contents: Array
 
     @classmethod
-    def of(cls, labelled: Labelled) -> "Rows":
+    def of(cls, labelled: Labelled) -> Rows:
         """Rows that cannot be learned from are left out, and told of in `labelled.notes`."""
         examples = list(compress(labelled.examples, have_content(labelled.examples, labelled.sees)))
         if dropped := len(labelled.examples) - len(examples):
@@ -77,7 +77,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.examples)
 
-    def __getitem__(self, which: Array) -> "Rows":
+    def __getitem__(self, which: Array) -> Rows:
         return replace(self, examples=self.examples[which], contents=self.contents[which])
 
     @property
@@ -89,11 +89,11 @@ class Rows:
             return np.array([example.target_name for example in self.examples], object)
         return np.asarray(field_values(self.corpus, name)[[e.post.row for e in self.examples]])
 
-    def apart_from(self, *others: "Rows") -> "Rows":
+    def apart_from(self, *others: Rows) -> Rows:
         held_out = np.concatenate([other.contents for other in others])
         return self[splitting.without_content(np.arange(len(self)), self.contents, held_out)]
 
-    def parts(self, shares: Sequence[float], by: str | None, seed: int) -> list["Rows"]:
+    def parts(self, shares: Sequence[float], by: str | None, seed: int) -> list[Rows]:
         """Equal content stays together. Where groups part it, call `apart_from` on the result."""
         values = self.values(by) if by else self.contents
         if by and _ROLE_OF.get(by) == "date":
@@ -121,7 +121,7 @@ class Rows:
             )
         return [self[numbers == number] for number in range(len(shares))]
 
-    def sample(self, most: int | None, per_target: int | None, seed: int) -> "Rows":
+    def sample(self, most: int | None, per_target: int | None, seed: int) -> Rows:
         order = np.random.default_rng(seed).permutation(len(self))
         if per_target:
             seen: Counter[str] = Counter()
@@ -132,7 +132,7 @@ class Rows:
             order = order[keep]
         return self[np.sort(order[:most])]
 
-    def check_like(self, training: "Rows") -> None:
+    def check_like(self, training: Rows) -> None:
         """Dev or test rows from another file must pose the task that the training rows do."""
         check_known(
             list(self.examples),

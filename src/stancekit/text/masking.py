@@ -136,7 +136,7 @@ class Masker:
             if not self._usage.is_common(form):
                 self._add(form, PARTY)
 
-    def _is_meant(self, words: Sequence[str], place: int, run: "regex.Match[str]") -> bool:
+    def _is_meant(self, words: Sequence[str], place: int, run: regex.Match[str]) -> bool:
         """Whether a name that is also a word is no part of another name, as in White House."""
         word, opens_sentence = words[place], run.start() <= 1
         before, after = words[place - 1] if place else "", "".join(words[place + 1 : place + 2])
@@ -182,7 +182,7 @@ class Masker:
         is_plain = not any(word in self._words for word in name[1:-1])
         return len(_without_suffix(words)) - 1 if is_plain else None
 
-    def _in_run(self, run: "regex.Match[str]") -> str:
+    def _in_run(self, run: regex.Match[str]) -> str:
         text = run[0]
         words = [word.lower() for word in WORD_IN_RUN.findall(text)]
         if TITLES.isdisjoint(words) and self._words.keys().isdisjoint(words):

@@ -29,7 +29,7 @@ def rows_of(export: Export, record: Record, number: int, source: Source) -> Iter
     """One record's rows. A record that is not as its platform documents it is reported."""
     try:
         found: list[Any] = list(export.rows(record))
-    except (KeyError, TypeError, AttributeError, ValueError):
+    except KeyError, TypeError, AttributeError, ValueError:
         source.reject(number, f"not a whole record of {export.name}")
         return
     for row in found:

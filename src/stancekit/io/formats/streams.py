@@ -5,9 +5,9 @@ import codecs
 import gzip
 import io
 import lzma
-import sys
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,11 +17,6 @@ from charset_normalizer import from_bytes
 
 from stancekit.core.errors import InputError
 from stancekit.io import limits
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
 _OPENERS: dict[bytes, Any] = {

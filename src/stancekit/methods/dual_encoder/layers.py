@@ -26,7 +26,7 @@ class Reading(NamedTuple):
     own: Tensor
 
     @classmethod
-    def of(cls, encoder: Encoder, states: Tensor, batch: Batch) -> "Reading":
+    def of(cls, encoder: Encoder, states: Tensor, batch: Batch) -> Reading:
         with torch.no_grad():
             words = functional.normalize(encoder.word_vectors(batch.ids).float(), dim=2)
         own = batch.mask & (batch.types == 0)
@@ -34,7 +34,7 @@ class Reading(NamedTuple):
         own[:, [0, -1]] = False
         return cls(states.float(), words, batch.mask, own)
 
-    def take(self, rows: list[int]) -> "Reading":
+    def take(self, rows: list[int]) -> Reading:
         return Reading(*(part[rows] for part in self))
 
 
@@ -50,6 +50,9 @@ class LateFusion(nn.Module):
             self.hidden = nn.Linear(features, _HIDDEN_WIDTH)
             self.matches = nn.Sequential(nn.Linear(_MATCHES, 32), nn.GELU(), nn.Linear(32, classes))
         self.out = nn.Linear(_HIDDEN_WIDTH if attention else features, classes)
+        if attention:
+            # Random weights here would be loud, and the first steps would go to undoing them.
+            nn.init.zeros_(self.matches[-1].get_parameter("weight"))
 
     def _attended(self, post: Reading, target: Reading, about: Tensor) -> tuple[Tensor, Tensor]:
         """The post as this target reads it, and how far the post holds the target's words."""

@@ -55,7 +55,7 @@ def _settled(
             "cue": options.cue and loading.is_nli(backbone),
             "rank": rank,
             "epochs": options.epochs_for(_STEPS, rows),
-            "rate": options.rate or (3e-4 if rank else 5e-5),
+            "rate": options.rate or (5e-4 if rank else 5e-5),
         }
     )
 

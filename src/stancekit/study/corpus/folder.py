@@ -29,7 +29,7 @@ def check_destination(folder: Path, inputs: Sequence[Path]) -> None:
         store.check_format(json.loads((folder / MANIFEST).read_bytes())["format"], FORMAT, folder)
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         if others := sorted(p.name for p in folder.glob("*") if not p.name.startswith(".")):
             raise InputError(
                 f"{folder} holds files that are no part of a stancekit corpus: "

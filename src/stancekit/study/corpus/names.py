@@ -22,7 +22,7 @@ _KOREAN_TITLED = regex.compile(
 _KOREAN_START = regex.compile(r"\b\p{Hangul}{3}")
 
 
-def _tags_of(name: "regex.Match[str]") -> set[str]:
+def _tags_of(name: regex.Match[str]) -> set[str]:
     """Kiwi reads the whole sentence, since alone it takes any strange word for a name."""
     if not find_spec("kiwipiepy"):  # A corpus in another language may cite a Korean name.
         return {"NNG"}

@@ -28,7 +28,7 @@ class Groups:
     codes: Array
     names: list[str]
 
-    def crossed(self, other: "Groups") -> "Groups":
+    def crossed(self, other: Groups) -> Groups:
         pairs, codes = np.unique(self.codes * len(other.names) + other.codes, return_inverse=True)
         places = zip(*np.divmod(pairs, len(other.names)), strict=True)
         return Groups(codes, [f"{self.names[a]} / {other.names[b]}" for a, b in places])

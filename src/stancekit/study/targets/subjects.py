@@ -32,7 +32,7 @@ class Subjects:
     centres: Array
     mean: Array
 
-    def only(self, places: Sequence[int]) -> "Subjects":
+    def only(self, places: Sequence[int]) -> Subjects:
         names, aliases = [self.names[p] for p in places], [self.aliases[p] for p in places]
         own = list(places)
         return Subjects(names, aliases, self.name_vectors[own], self.centres[own], self.mean)
