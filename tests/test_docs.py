@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from mock_llm import completion
 from support import CUES, fill_in, labelled_rows, predicted_rows, write_csv, write_image
 from typer.testing import CliRunner
 
@@ -54,6 +55,7 @@ def run(
         assert result.exit_code == 0, (words, result.output, result.exception)
         return None
 
+    mock_llm.answer = lambda body: completion("favor")
     real = backbone.Backbone.find
     monkeypatch.setattr(backbone.Backbone, "find", find)
     monkeypatch.setattr(main, "tune", lambda: None)

@@ -211,15 +211,19 @@ def test_a_large_json_document_streams(tmp_path, monkeypatch):
         ("a.csv", 'id,text\n1,"' + "x\n" * 3_000),
         ("a.jsonl", '{"text": "' + "x" * 3_000 + '"}\n'),
         ("a.jsonl", '{"text": "a", "b": ' + "[" * 600 + "]" * 600 + "}\n"),
-        ("a.json", "[" * 1_900),
         ("a.json", "[\n" + '{"text": "a"},\n' * 90_000 + "[" * 1_900),
     ],
-    ids=["line", "open quote", "JSON line", "nesting", "endless nesting", "late nesting"],
+    ids=["line", "open quote", "JSON line", "nesting", "late nesting"],
 )
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, name, text):
     monkeypatch.setattr(limits, "RECORD_CHARACTERS", 2_000)
     with pytest.raises(InputError, match="the limit of"):
         posts(saved(tmp_path, text, name))
+
+
+def test_nesting_that_would_overflow_the_stack_is_refused(tmp_path):
+    with pytest.raises(InputError, match="the limit of"):
+        posts(saved(tmp_path, "[" * 900_000, "a.json"))
 
 
 def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch):

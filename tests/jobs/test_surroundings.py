@@ -235,7 +235,7 @@ def test_a_prompt_marks_the_post_to_judge(mock_llm):
         'Post replied to: "this"',
         'Quoted post: "we hate trams"',
     ]
-    assert asked.startswith("\n".join([*lines, 'Post: "this"', 'Judge the line "Post" alone']))
+    assert asked.startswith("\n".join([*lines, 'Post: "this"', 'Judge "Post" alone']))
 
 
 def test_a_deep_thread_keeps_its_root():

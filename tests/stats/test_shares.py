@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score
 
 from stancekit.stats import regression, sampling
@@ -50,8 +51,14 @@ def test_tuning_matches_ppi_python():
     assert [ours.low[0, 0], ours.high[0, 0]] == pytest.approx(np.ravel(bounds), abs=1e-3)
 
 
-def test_coefficients_match_ppi_python():
+def test_coefficients_match_ppi_python(monkeypatch):
     from ppi_py import ppi_logistic_ci
+
+    # It finds its starting point with a keyword that scikit-learn has dropped.
+    def unpenalised(penalty, **others):
+        return LogisticRegression(alpha=0, **others)
+
+    monkeypatch.setattr("ppi_py.ppi.LogisticRegression", unpenalised)
 
     rng, size = np.random.default_rng(0), 100_000
     terms = np.stack([np.ones(size), rng.normal(size=size)], 1)

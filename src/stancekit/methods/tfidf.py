@@ -111,7 +111,7 @@ class Tfidf(Method):
         rows, columns, values = _features(counts, _owners(examples, targets), idf)
         used, columns = np.unique(columns, return_inverse=True)
         regression = LogisticRegression(
-            C=options.c, class_weight="balanced", max_iter=300, tol=1e-3
+            alpha=1 / options.c, class_weight="balanced", max_iter=300, tol=1e-3
         )
         regression.fit(sparse.csr_matrix((values, (rows, columns))), training.classes(examples))
         weights = np.hstack([regression.coef_, regression.intercept_[:, None]]).T
