@@ -13,7 +13,7 @@ from stancekit.cli.process import tune
 from stancekit.io import label_sheet
 from stancekit.text.sentences import without_loose_quotes
 
-METHODS = ["contrastive", "contrastive:alpha=0", "tfidf", "majority"]
+METHODS = ["contrastive:epochs=1", "contrastive:epochs=1,alpha=0", "tfidf", "majority"]
 
 
 def built(data, folder, name, *options):
@@ -79,7 +79,7 @@ def subjectivity(data, folder):
     whole = {"keep_names": True, "keep_quotations": True, "max_words": 200, "topics": 0}
     for pick in ("uncertain", "random"):
         found = []
-        for seed in range(1 if pick == "uncertain" else 5):
+        for seed in range(1 if pick == "uncertain" else 3):
             sheet = folder / f"{pick}-{seed}.csv"
             options = whole | {"pick": pick, "seed": seed, "label_sheet": sheet}
             stancekit.corpus(documents, output, rounds=10, ask=answer, **options)

@@ -29,9 +29,9 @@ SLOGANS = {
 TRAINED_ON, UNSEEN = ["trams", "buses", "parks", "bridges"], ["ferries", "libraries", "windmills"]
 
 
-def labelled_sample(data, folder, name, count, target=None):
+def labelled_sample(data, folder, name, count):
     """Every row stays, as a thread, and a sample keeps its labels."""
-    rows = [r for r in rows_of(data, name) if target in (None, r["target"])]
+    rows = rows_of(data, name)
     kept = set(random.Random(0).sample(range(len(rows)), min(count, len(rows))))
     rows = [r if place in kept else r | {"label": ""} for place, r in enumerate(rows)]
     return write_rows(folder / f"{name.replace('/', '-')}-{count}.csv", rows)
@@ -58,14 +58,18 @@ def mtcsd(data, folder):
 
 def across(data, folder):
     pairs = each("--pairs", ["Donald Trump:Joe Biden", "Joe Biden:Donald Trump"])
-    files = data / "mtcsd/train.csv", "--test", data / "mtcsd/test.csv"
-    compare(*files, *pairs, "--method", "finetune:epochs=1", "--train-rows", 300, *METRIC)
+    files = data / "mtcsd/train.csv", "--test", labelled_sample(data, folder, "mtcsd/test", 750)
+    compare(*files, *pairs, "--method", "finetune:epochs=1", "--train-rows", 200, *METRIC)
 
 
 def rumours(data, folder):
-    files = data / "rumoureval/train.csv", "--test", data / "rumoureval/test.csv"
+    files = (
+        data / "rumoureval/train.csv",
+        "--test",
+        labelled_sample(data, folder, "rumoureval/test", 300),
+    )
     methods = [way.replace("epochs=2", "epochs=1") for way in WAYS]
-    compare(*files, *each("--method", methods), "--train-rows", 400, "--markdown")
+    compare(*files, *each("--method", methods), "--train-rows", 250, "--markdown")
 
 
 def picture(path, words, rng):
@@ -124,7 +128,7 @@ def author_posts(folder, name, count):
 
 def authors(data, folder):
     train, test = author_posts(folder, "authors", 48), author_posts(folder, "others", 40)
-    methods = ["prism", "prism:history=true", "prism:persona=true"]
+    methods = ["prism:epochs=1", "prism:history=true", "prism:persona=true,epochs=1"]
     compare(train, "--test", test, *each("--method", methods), "--metric", "accuracy", "--markdown")
 
 

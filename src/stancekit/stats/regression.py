@@ -9,6 +9,7 @@ from stancekit.core.answers import Array
 from stancekit.stats.shares import Gold, sums
 
 _MOST_STEPS, _LARGEST_LOGIT = 50, 30
+_LARGE_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,18 @@ def corrected(
         true, guessed = (pulls * (own - chances)[gold.rows, None] for own in (truth, scores))
         guessed -= guessed.mean(0)
         power = float(np.clip((true * guessed).sum() / max((guessed**2).sum(), 1e-300), 0, 1))
-    coefficients, _, inverse, residuals = solved(power)
+    coefficients, chances, inverse, residuals = solved(power)
     sizes = np.bincount(clusters, weights)
-    pulls = sums(clusters, terms * residuals[:, None], len(sizes)) @ inverse
-    # A large cluster draws the fit towards itself, and so hides its own error.
-    errors = np.sqrt(((pulls / (1 - sizes / sizes.sum())[:, None]) ** 2).sum(0))
-    freedom = min(sizes.sum() ** 2 / (sizes**2).sum() - 1, len(gold) - terms.shape[1])
-    return Fit(coefficients, errors, stdtrit(max(1, freedom), 0.975) * errors)
+    pulls = sums(clusters, terms * residuals[:, None], len(sizes))
+    moves, information = pulls @ inverse, np.linalg.inv(inverse)
+    # A large cluster draws the fit towards itself and hides its error, so it is left out in turn.
+    for large in np.flatnonzero(sizes > _LARGE_SHARE * sizes.sum()):
+        own = clusters == large
+        firm = (power * weights + (1 - power) * stands_for)[own] * (chances * (1 - chances))[own]
+        others = information - terms[own].T @ (terms[own] * firm[:, None])
+        moves[large] = np.linalg.solve(others, pulls[large])
+    # The fewer clusters carry a variance, the less sure it is. Normal errors have a kurtosis of 3.
+    variances = (moves**2).sum(0)
+    most = min(sizes.sum() ** 2 / (sizes**2).sum() - 1, len(gold) - terms.shape[1])
+    freedom = np.minimum(most, 3 * variances**2 / (moves**4).sum(0).clip(1e-300)).clip(1)
+    return Fit(coefficients, np.sqrt(variances), stdtrit(freedom, 0.975) * np.sqrt(variances))
