@@ -69,14 +69,19 @@ def in_and_across(data, folder):
             compare(*files_of(data, folder, goal), *models)
 
 
+def small_files(data, folder):
+    train, test = files_of(data, folder, "sem16")
+    return train, write_rows(folder / "few-tests.csv", rows_of(folder, test.stem, sample=360))
+
+
 def ablations(data, folder):
     methods = [SHORT, *(f"{SHORT},{part}=false" for part in ("outside", "graph", "fusion"))]
-    compare(*files_of(data, folder, "sem16"), *each("--method", methods), "--train-rows", 400)
+    compare(*small_files(data, folder), *each("--method", methods), "--train-rows", 400)
 
 
 def unseen_targets(data, folder):
     compare(
-        *files_of(data, folder, "sem16"),
+        *small_files(data, folder),
         "--hold-out-by",
         "target",
         "--method",
@@ -125,7 +130,7 @@ def speed(data, folder):
     models = [stancekit.train(few, method=own, zero_shot=False) for own in (plain(1), graphed)]
     header("Posts", "finetune, s", "lkesd, s", "Ratio")
     for name in ("sem16/test", "pstance/test"):
-        rows, seconds = rows_of(data, name, sample=1_000), []
+        rows, seconds = rows_of(data, name, sample=250), []
         for model in models:
             stancekit.predict(["To warm up #warmingup"], "it", model=model)
             started = time.perf_counter()

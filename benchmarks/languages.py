@@ -15,7 +15,7 @@ from stancekit.text.noise import noisy
 
 COLUMNS = ("id", "text", "target", "label")
 #: Rows of arabicstancex and of vast.
-FULL, SMALL = (2_400, 700), (420, 60)
+FULL, SMALL = (2_400, 700), (300, 30)
 # The shipped adapter has seen other rows of both sets, so finetune starts without it.
 DUAL = "dual-encoder:epochs=1"
 FINETUNE = "finetune:adapter=false,layers=4,rank=16,rate=5e-4,epochs=1"
@@ -40,7 +40,7 @@ def with_no_labels(data, folder):
 
 def cost_of_routing(data, folder):
     posts, ways = (
-        write_rows(folder / "sem16.csv", rows_of(data, *SEM16, sample=800)),
+        write_rows(folder / "sem16.csv", rows_of(data, *SEM16, sample=300)),
         ["auto", "en"],
     )
     runs = [
@@ -91,7 +91,7 @@ def trained(method):
 
 def ablations(data, folder):
     """The test rows come twice: as they are, and with two in five longer words mistyped."""
-    rng, clean = random.Random(0), pooled(data, "test", (130, 20))
+    rng, clean = random.Random(0), pooled(data, "test", (100, 10))
     shaken = [
         r | {"text": noisy(r["text"], rng, 0.4), "set": f"{r['set']}, mistyped"} for r in clean
     ]
@@ -117,14 +117,14 @@ def ablations(data, folder):
 
 def many_targets(data, folder):
     model = stancekit.load(model_of(data, folder, DUAL, FULL))
-    posts = [r["text"] for r in rows_of(data, "mawqif/train", sample=300)]
+    posts = [r["text"] for r in rows_of(data, "mawqif/train", sample=200)]
     targets = list(dict.fromkeys(r["target"] for r in rows_of(data, "arabicstancex/test")))[:10]
     stancekit.predict(posts[:20], targets, model=model)
     one, ten = (
         timed(lambda own: stancekit.predict(posts, own, model=model), targets[:n])[1]
         for n in (1, 10)
     )
-    print(f"\n300 posts: {one:.1f} s for one target and {ten:.1f} s for ten, {ten / one:.2f}x.\n")
+    print(f"\n200 posts: {one:.1f} s for one target and {ten:.1f} s for ten, {ten / one:.2f}x.\n")
 
 
 def explanations(data, folder):
@@ -133,7 +133,7 @@ def explanations(data, folder):
             "explain",
             data / f"{name}/test.csv",
             "-n",
-            100,
+            60,
             "--check",
             "-o",
             folder / f"{name}.html",
