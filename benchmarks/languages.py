@@ -99,7 +99,9 @@ def ablations(data, folder):
     test = write_rows(folder / "test.csv", clean + shaken)
     small = f"dual-encoder:backbone={MULTILINGUAL_SENTENCES},epochs=2"
     methods = [small, *(f"{small},{part}" for part in ABLATIONS)]
-    methods.append(f"ensemble:members={small},folds=5")
+    methods.append(
+        f"ensemble:members=dual-encoder:epochs=2,backbone={MULTILINGUAL_SENTENCES},folds=5"
+    )
     print(
         command(
             "compare",

@@ -33,6 +33,7 @@ class Schedule:
     seed: int = 0
     checks: int = 4
     patience: int = 2
+    decay: float = 0.01
 
 
 @dataclass
@@ -67,17 +68,18 @@ class _State:
     def __init__(
         self,
         module: nn.Module,
-        rate: float,
+        schedule: Schedule,
         new: tuple[nn.Module, float] | None,
         shelf: Shelf | None,
     ) -> None:
         self.parameters = [p for p in module.parameters() if p.requires_grad]
+        rate = schedule.rate
         rates = dict.fromkeys(new[0].parameters(), new[1]) if new else {}
         groups = [
             {"params": [p for p in self.parameters if rates.get(p, rate) == peak], "peak": peak}
             for peak in sorted({rate, *rates.values()})
         ]
-        self.optimizer = torch.optim.AdamW(groups, rate, fused=True)
+        self.optimizer = torch.optim.AdamW(groups, rate, weight_decay=schedule.decay, fused=True)
         self.best: list[Tensor] = []
         self.outcome = Outcome()
         self._shelf, self._due = shelf, time.monotonic() + CHECKPOINT_SECONDS
@@ -137,7 +139,7 @@ def fit(
     ]
     total = len(batches)
     checks = {math.ceil(total * (n + 1) / schedule.checks) for n in range(schedule.checks)}
-    state = _State(module, schedule.rate, new, shelf)
+    state = _State(module, schedule, new, shelf)
     while (step := state.outcome.steps) < total:
         if state.outcome.checks_without_gain >= schedule.patience:
             break

@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from stancekit.core.runtime import Runtime
 from stancekit.methods import routing, tuning
 from stancekit.methods.base import Training
 from stancekit.methods.dual_encoder.layers import DualNetwork, Reading
 from stancekit.methods.dual_encoder.options import DualEncoderOptions
-from stancekit.nn import losses
-from stancekit.nn.batching import Tokens
+from stancekit.nn import loop, losses
+from stancekit.nn.batching import Tokens, by_token_budget
 from stancekit.nn.device import Hardware
 from stancekit.nn.frozen import FrozenLayers
 from stancekit.nn.tokenizer import PairTokenizer
@@ -22,6 +23,7 @@ from stancekit.text.noise import noisy
 # A mistyped copy cannot use the cache of frozen layers, so only some rows of a batch get one.
 _ONE_NOISY_IN = 4
 _NEW_RATE, _ROWS_TO_CENTRE = 1e-3, 32
+_REFIT_ROWS, _MOST_REFITTED, _REFIT_DROPOUT, _REFIT_BALANCE = 38_000, 20_000, 0.5, 1
 
 
 class Fitting:
@@ -135,7 +137,7 @@ class Fitting:
         sample = list(range(0, len(training.train), len(training.train) // _ROWS_TO_CENTRE + 1))
         with torch.no_grad():
             self._network.head.centre_on(self._read(self._posts, sample), self._targets_of(sample))
-        return tuning.tune(
+        steps = tuning.tune(
             self._network,
             self._posts.rows,
             self.logits,
@@ -146,3 +148,38 @@ class Fitting:
             new=(self._network.head, _NEW_RATE),
             groups=self._foreign,
         )
+        if options.refit:
+            self._refit()
+        return steps
+
+    @torch.no_grad()
+    def _final_features(self, rows: list[int]) -> tuple[Tensor, Tensor | None]:
+        lengths, found, order = [len(self._posts.rows[row]) for row in rows], [], list[int]()
+        for own in by_token_budget(lengths, self._hardware.batch_tokens):
+            self._training.progress("Encoding again", len(order), len(rows))
+            places = [rows[place] for place in own]
+            posts = self._read(self._posts, places)
+            found.append(self._network.head.features(posts, self._targets_of(places)))
+            order += own
+        features, matches = zip(*found, strict=True)
+        back = torch.tensor(order).argsort()
+        return torch.cat(features)[back], None if matches[0] is None else torch.cat(matches)[back]
+
+    def _refit(self) -> None:
+        """The fusion is new and needs many steps, which cost little once the encoders are fixed."""
+        head, training = self._network.head, self._training
+        count = min(len(training.train), _MOST_REFITTED)
+        rows = sorted(random.Random(training.seed).sample(range(len(training.train)), count))
+        features, matches = self._final_features(rows)
+        labels = self._labels[rows].to(features.device)
+        sizes = torch.bincount(labels, minlength=len(training.labels)).clamp(min=1)
+        weights = sizes.float() ** -_REFIT_BALANCE
+
+        def loss(places: list[int]) -> Tensor:
+            own = None if matches is None else matches[places]
+            logits = head.classify(features[places], own, _REFIT_DROPOUT)[0]
+            return functional.cross_entropy(logits, labels[places], weights)
+
+        epochs = min(40, max(1, round(_REFIT_ROWS / count)))
+        schedule = loop.Schedule(epochs, 2e-3, 64, training.seed, decay=1)
+        loop.fit(head.requires_grad_(True), [1] * count, loss, schedule)

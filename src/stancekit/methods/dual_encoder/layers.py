@@ -13,7 +13,7 @@ from stancekit.nn.batching import Batch, masked_mean
 from stancekit.nn.encoder import Encoder
 
 _KEY_WIDTH, _HIDDEN_WIDTH, _DROPOUT = 128, 256, 0.1
-_MATCHES, _ROWS_TO_FOLLOW = 4, 200
+_MATCHES, _ROWS_TO_FOLLOW, _GATE_GAIN = 4, 200, 15
 
 
 class Reading(NamedTuple):
@@ -47,6 +47,8 @@ class LateFusion(nn.Module):
         self.centre = nn.Parameter(torch.zeros(features))
         if attention:
             self.query, self.key = nn.Linear(width, _KEY_WIDTH), nn.Linear(_KEY_WIDTH, width)
+            # How much a missing word of the target matters depends on the post and its language.
+            self.gate = nn.Parameter(torch.zeros(_MATCHES, _HIDDEN_WIDTH), requires_grad=False)
             self.hidden = nn.Linear(features, _HIDDEN_WIDTH)
             self.matches = nn.Sequential(nn.Linear(_MATCHES, 32), nn.GELU(), nn.Linear(32, classes))
         self.out = nn.Linear(_HIDDEN_WIDTH if attention else features, classes)
@@ -64,7 +66,7 @@ class LateFusion(nn.Module):
         matches = [best.sum(1) / count, (best > 0.95).sum(1) / count, best.amax(1), least]
         return (weights[:, None] @ post.states)[:, 0], 8 * (torch.stack(matches, 1) - 0.5)
 
-    def _features(self, post: Reading, target: Reading) -> tuple[Tensor, Tensor | None]:
+    def features(self, post: Reading, target: Reading) -> tuple[Tensor, Tensor | None]:
         text, about = (_standard(masked_mean(side.states, side.mask)) for side in (post, target))
         parts, matches = [about, text, (about - text).abs()], None
         if self.attends:
@@ -75,23 +77,28 @@ class LateFusion(nn.Module):
     @torch.no_grad()
     def centre_on(self, post: Reading, target: Reading) -> None:
         """An encoder's vectors share a large common part, whose swings would drown the rest."""
-        self.centre.copy_(self._features(post, target)[0].mean(0))
+        self.centre.copy_(self.features(post, target)[0].mean(0))
 
     def forward(self, post: Reading, target: Reading) -> tuple[Tensor, Tensor]:
         """The logits of each pair, and its fused vector."""
-        features, matches = self._features(post, target)
+        features, matches = self.features(post, target)
         if self.training:
             # The common part moves as the encoders learn.
             self.centre.data.lerp_(
                 features.detach().mean(0), min(1, len(features) / _ROWS_TO_FOLLOW)
             )
+        return self.classify(features, matches, _DROPOUT)
+
+    def classify(
+        self, features: Tensor, matches: Tensor | None, dropout: float
+    ) -> tuple[Tensor, Tensor]:
         # Thousands of inputs that move together would make each step too large.
         fused = functional.dropout(
-            (features - self.centre).clamp(-3, 3) / 8, _DROPOUT, self.training
+            (features - self.centre).clamp(-3, 3) / 8, dropout, self.training
         )
         if matches is None:
             return self.out(fused), fused
-        fused = functional.gelu(self.hidden(fused))
+        fused = functional.gelu(self.hidden(fused) + _GATE_GAIN * matches @ self.gate)
         return self.out(fused) + self.matches(matches), fused
 
 

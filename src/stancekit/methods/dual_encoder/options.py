@@ -22,6 +22,8 @@ class DualEncoderOptions(TuningOptions):
     temperature: float = Field(0.1, gt=0)
     #: Learn the labels from mistyped copies of the training posts too.
     augment: bool = True
+    #: Afterwards train the fusion alone, on the finished encoders, with labels weighted evenly.
+    refit: bool = True
     #: Merge variant spellings.
     normalise: bool = True
     #: Drop hashtags and mentions, where they would be read as words.
@@ -36,6 +38,7 @@ class DualEncoderOptions(TuningOptions):
         "paper": {
             "attention": False,
             "cue": False,
+            "refit": False,
             "strip_tags": True,
             "shared_layers": 5,
             "rank": 0,
