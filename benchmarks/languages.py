@@ -4,9 +4,8 @@ import json
 import random
 import statistics
 
-import torch
 from common import command, each, header, points, row, rows_of, run_parts, write_rows
-from zero_shot import SEM16, WARM_UP, peer_at, timed
+from zero_shot import PRECISIONS, SEM16, WARM_UP, peer_at, timed
 
 import stancekit
 from stancekit.cli.process import tune
@@ -23,7 +22,7 @@ ABLATIONS = ["contrastive=0", "robustness=0", "attention=false"]
 
 
 def with_no_labels(data, folder):
-    peers = {dtype: peer_at(dtype, MULTILINGUAL) for dtype in (torch.float32, torch.bfloat16)}
+    peers = {dtype: peer_at(dtype, MULTILINGUAL) for dtype in PRECISIONS}
     dtype = min(peers, key=lambda dtype: timed(peers[dtype], WARM_UP)[1])
     model, rows = stancekit.load(), rows_of(data, "mawqif/test")
     stancekit.predict(["للتسخين فقط"], "it", model=model)

@@ -11,9 +11,8 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from threading import local
 
-import torch
 from common import COMMAND, command, header, points, row, rows_of, run_parts, write_rows
-from zero_shot import WARM_UP, peer_at, timed
+from zero_shot import PRECISIONS, WARM_UP, peer_at, timed
 
 import stancekit
 from stancekit.cli.process import tune
@@ -77,7 +76,7 @@ def loss_on(name, labels, copies=0):
 def speed(data, folder):
     """Needs the student that the part pstance saves."""
     rows = joined_posts(whole_set(data, "pstance"), 200_000)
-    peers = {dtype: peer_at(dtype) for dtype in (torch.float32, torch.bfloat16)}
+    peers = {dtype: peer_at(dtype) for dtype in PRECISIONS}
     peer = min(peers.values(), key=lambda peer: timed(peer, WARM_UP)[1])
     student = stancekit.load(folder / "pstance-student")
     stancekit.predict(rows[-100:], model=student)

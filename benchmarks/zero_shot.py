@@ -9,10 +9,14 @@ from transformers import pipeline
 
 import stancekit
 from stancekit.cli.process import tune
+from stancekit.core.runtime import Runtime
+from stancekit.nn import device
 from stancekit.nn.backbone import ENGLISH, Backbone
 
 SEM16 = ("sem16/test", "sem16/test_trump")
 VERBS = {"favor": "supports", "against": "opposes", "neutral": "is neutral about"}
+#: Where a processor has no bf16, its emulation is far too slow to be worth a trial.
+PRECISIONS = {torch.float32, device.choose(Runtime()).dtype}
 WARM_UP = [{"text": f"A post to warm up with, number {n}. " * 2, "target": "it"} for n in range(12)]
 
 
