@@ -13,7 +13,7 @@ from stancekit.cli.process import tune
 from stancekit.io import label_sheet
 from stancekit.text.sentences import without_loose_quotes
 
-METHODS = ["contrastive:epochs=1", "contrastive:epochs=1,alpha=0", "tfidf", "majority"]
+METHODS = ["contrastive", "contrastive:alpha=0", "tfidf", "majority"]
 
 
 def built(data, folder, name, *options):

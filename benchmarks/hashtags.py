@@ -2,6 +2,7 @@
 
 import random
 import time
+from resource import RUSAGE_SELF, getrusage
 
 from common import command, each, header, row, rows_of, run_parts, write_rows
 
@@ -123,6 +124,7 @@ def speed(data, folder):
     started = time.perf_counter()
     graph = Cooccurrence.of(r["text"] for r in many)
     print(f"A graph of {len(graph.terms):,} terms in {time.perf_counter() - started:.1f} s.")
+    print(f"This process has peaked at {getrusage(RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB.")
     print(f"The whole train command around it: {run.seconds:.1f} s, {run.megabytes:.0f} MB.")
 
     # How long a model was trained has no bearing on its speed, but the size of its graph has.

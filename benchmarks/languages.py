@@ -2,7 +2,6 @@
 
 import json
 import random
-import statistics
 
 from common import command, each, header, points, row, rows_of, run_parts, write_rows
 from zero_shot import PRECISIONS, SEM16, WARM_UP, peer_at, timed
@@ -10,6 +9,7 @@ from zero_shot import PRECISIONS, SEM16, WARM_UP, peer_at, timed
 import stancekit
 from stancekit.cli.process import tune
 from stancekit.nn.backbone import MULTILINGUAL, MULTILINGUAL_SENTENCES
+from stancekit.text.language import is_foreign
 from stancekit.text.noise import noisy
 
 COLUMNS = ("id", "text", "target", "label")
@@ -39,20 +39,16 @@ def with_no_labels(data, folder):
 
 def cost_of_routing(data, folder):
     posts, ways = (
-        write_rows(folder / "sem16.csv", rows_of(data, *SEM16, sample=300)),
+        write_rows(folder / "sem16.csv", rows_of(data, *SEM16)),
         ["auto", "en"],
     )
-    runs = [
-        [command("evaluate", posts, "--json", "--language", way) for way in ways] for _ in range(3)
-    ]
-    header("--language", "Seconds, median of 3", "f1_avg_by_target", "macro_f1")
-    for way, own in zip(ways, zip(*runs, strict=True), strict=True):
-        scores = json.loads(own[0].output)
-        row(
-            way,
-            f"{statistics.median(run.seconds for run in own):.1f}",
-            *points(scores["f1_avg_by_target"], scores["macro_f1"]),
-        )
+    header("--language", "Seconds", "f1_avg_by_target", "macro_f1")
+    for way in ways:
+        run = command("evaluate", posts, "--json", "--language", way)
+        scores = json.loads(run.output)
+        row(way, f"{run.seconds:.1f}", *points(scores["f1_avg_by_target"], scores["macro_f1"]))
+    texts = [r["text"] for r in rows_of(data, *SEM16)]
+    print(f"Detection alone: {timed(lambda: list(map(is_foreign, texts)))[1]:.2f} s")
 
 
 def pooled(data, split, sizes):

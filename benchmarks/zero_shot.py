@@ -48,7 +48,7 @@ def peer_at(dtype, name=ENGLISH):
 
 
 def beside_the_pipeline(data, folder):
-    peers = {dtype: peer_at(dtype) for dtype in (torch.float32, torch.bfloat16)}
+    peers = {dtype: peer_at(dtype) for dtype in PRECISIONS}
     dtype = min(peers, key=lambda dtype: timed(peers[dtype], WARM_UP)[1])
     model = stancekit.load()
     stancekit.predict(WARM_UP, model=model)

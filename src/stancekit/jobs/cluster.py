@@ -47,7 +47,7 @@ def _connected(address: str) -> Iterator[Any]:
     with ExitStack() as stack:
         if address == LOCAL:
             stack.enter_context(_private_start())
-        optional("ray", "ray", "--ray")
+        optional("ray", "ray", "--ray, which runs on Python 3.14,")
         import ray.data
 
         if ray.is_initialized():
