@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import KeywordModel, read_csv, write_csv
 
@@ -44,6 +44,7 @@ ids = st.integers(0, 10**20).map(str) | st.sampled_from(["007", "1e5", "-3", "=A
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"])
 @given(st.lists(st.tuples(ids, texts, texts), min_size=1, max_size=6))
+@example([("0", "¿\U000f0000", "")])
 def test_ids_and_text_survive_each_writer_and_reader(suffix, rows):
     records = [
         {"id": id, "text": f"{text}x{text}", "=note": note and f"{note}x"}

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import zlib
 from collections.abc import Iterator
 from compression import zstd
@@ -29,7 +30,7 @@ _OPENERS: dict[bytes, Any] = {
     b"\xfd7zXZ\x00": lzma.open,
 }
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp1256", "cp949", "cp932", "gbk"]
-_SAMPLE_BYTES = 1 << 22
+_SAMPLE_BYTES, _MOST_MESS = 1 << 22, 1.1
 
 
 @contextmanager
@@ -66,10 +67,13 @@ def encoding_of(path: Path, name: str, given: str | None) -> str:
         # End after a whole character. No encoding here uses a byte this low inside one.
         ends = range(len(sample), 0, -4)
         sample = sample[: next((end for end in ends if sample[end - 1] < 0x30), len(sample))]
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.1, preemptive_behaviour=False)
+    # With any threshold, valid UTF-8 that is dense in rare symbols would be ruled out as a mess.
+    matches = from_bytes(
+        sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
     valid_utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
     best = matches.best()
-    if best is None:
+    if best is None or (best.chaos >= _MOST_MESS and not valid_utf8):
         raise InputError(
             f"{name} is not text in a usual encoding, nor another format that stancekit reads.\n"
             "Name its encoding with --encoding, or save it as CSV, xlsx, JSON Lines or Parquet."
