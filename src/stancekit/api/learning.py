@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from stancekit import methods
 from stancekit.core.errors import InputError
@@ -30,9 +30,6 @@ from stancekit.study.corpus.options import Asker, CorpusOptions
 from stancekit.study.labelled import read_labelled
 from stancekit.study.predicted import read_predictions
 from stancekit.study.protocols import Protocol
-
-if TYPE_CHECKING:
-    pass
 
 
 def train(

@@ -1,6 +1,6 @@
 """Errors whose message is meant for the user: what was found, what was expected, what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from types import ModuleType
 
@@ -15,6 +15,13 @@ class InputError(StancekitError, ValueError):
     """Bad usage or bad input."""
 
     exit_status = 2
+
+
+def refuse_any(faults: Mapping[str, object]) -> None:
+    """Raise the first message whose condition holds."""
+    for message, holds in faults.items():
+        if holds:
+            raise InputError(f"{message}.")
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -71,13 +71,20 @@ class Model(ABC):
         return _Narrowed(self, labels)
 
 
-class _Narrowed(Model):
-    def __init__(self, model: Model, labels: tuple[str, ...]) -> None:
-        self.model, self.labels = model, labels
-        self.needs_target, self.extras = model.needs_target, model.extras
+class Wrapper(Model):
+    """A model that stands in front of another, and starts out with its traits."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.labels, self.extras = model, model.labels, model.extras
+        self.needs_target, self.known_targets = model.needs_target, model.known_targets
         self.chunk_size, self.remembers = model.chunk_size, model.remembers
         self.training_rows, self.reads = model.training_rows, model.reads
-        self.known_targets = model.known_targets
+
+
+class _Narrowed(Wrapper):
+    def __init__(self, model: Model, labels: tuple[str, ...]) -> None:
+        super().__init__(model)
+        self.labels = labels
 
     def describe(self) -> dict[str, Any]:
         return {**self.model.describe(), "labels": list(self.labels)}

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from stancekit.core.errors import InputError, counted, listing
+from stancekit.core.printed import Printed
 from stancekit.io import cells
 from stancekit.io.columns import ROLES
 from stancekit.io.corpus import Corpus
@@ -64,8 +65,8 @@ def post_records(corpus: Corpus) -> Iterator[dict[str, Any]]:
             yield record | ({"label": labels[place]} if labels else {})
 
 
-@dataclass
-class Inspection:
+@dataclass(repr=False)
+class Inspection(Printed):
     """`refusals` are doubts about labels or dates, which stop any command that needs those."""
 
     sources: list[dict[str, Any]] = field(default_factory=list)

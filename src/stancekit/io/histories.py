@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Sequence
 from pathlib import Path
 
+from stancekit.core.labels import MISSING
 from stancekit.core.post import Post
 from stancekit.io import cells
 from stancekit.io.corpus import Corpus
@@ -12,18 +13,7 @@ from stancekit.io.images import named_in
 
 MOST_POSTS = 20
 #: What exports put for an author who is gone or unknown. It stands for many people.
-_NOBODY = {
-    "[deleted]",
-    "[removed]",
-    "deleted",
-    "anonymous",
-    "unknown",
-    "na",
-    "n/a",
-    "nan",
-    "none",
-    "null",
-}
+_NOBODY = {*MISSING, "none", "[deleted]", "[removed]", "deleted", "anonymous", "unknown"}
 _DAY = 86_400
 _EARLIER = f"""
 SELECT text, images, folder FROM said WHERE author = ? AND time < ?

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from stancekit.core.errors import InputError, optional
+from stancekit.core.labels import MISSING
 from stancekit.core.post import Image
 from stancekit.io import fetching
 from stancekit.io.options import ReadOptions
@@ -25,7 +26,7 @@ _SEPARATOR = re.compile(
     r"[|;\n]|[,\s]+(?=https?://)|(?:(?<=\.(?:png|jpg|gif|bmp))|(?<=\.(?:jpeg|webp))),",
     re.IGNORECASE,
 )
-_NOTHING = {"", "na", "n/a", "nan", "none", "null"}
+_NOTHING = {*MISSING, "none"}
 
 
 def named_in(cell: str | None) -> tuple[Image, ...]:

@@ -7,7 +7,7 @@ import os
 import shutil
 import sqlite3
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,14 @@ def _is_or_holds(path: Path, source: Path) -> bool:
         with suppress(OSError):
             return os.path.samestat(os.fstat(0), path.stat())
     return source.exists() and (source.samefile(path) or path.resolve() in source.resolve().parents)
+
+
+def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        endings = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
+        raise InputError(
+            f"The name {path.name} does not tell which format to write.\nEnd it in {endings}."
+        )
 
 
 def check_destination(path: Path, inputs: Iterable[Path] = (), folder: bool = False) -> None:
@@ -95,9 +103,13 @@ def atomic(path: Path, scratch: Path | None = None) -> Iterator[Path]:
         _remove(draft)
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_text(path: Path, text: str) -> None:
     with atomic(path) as draft:
-        draft.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", "utf-8")
+        draft.write_text(text, "utf-8")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stancekit.core.answers import Array
+from stancekit.core.labels import MISSING
 from stancekit.core.post import Post
 from stancekit.io import cells
 from stancekit.io.images import named_in
@@ -20,7 +21,7 @@ from stancekit.io.part import Block, Part
 ROOT, ORPHAN = -1, -2
 
 _ROUNDED = r"^\d(?:[.,]\d+)?[eE]\+\d+$"
-_NO_PARENT = pa.array(["", "NA", "N/A", "nan", "NaN", "None", "null", "NULL"])
+_NO_PARENT = pa.array([*MISSING, "none"])
 _LINK = """
 SELECT row, coalesce(
     (SELECT p.row FROM link p WHERE p.key = c.parent AND p.part = c.part
@@ -64,7 +65,7 @@ class Threads:
             for block in part.blocks():
                 ids, parents = block.trimmed("id"), block.trimmed(role)
                 ids = pc.if_else(is_rounded(ids), None, ids)
-                parents = pc.if_else(pc.is_in(parents, _NO_PARENT), None, parents)
+                parents = pc.if_else(pc.is_in(pc.utf8_lower(parents), _NO_PARENT), None, parents)
                 keys = (cells.values_of(_keys(column, block)) for column in (ids, parents))
                 rows = zip(range(block.start, block.start + len(block)), repeat(number), *keys)
                 database.executemany("INSERT INTO link VALUES (?, ?, ?, ?)", rows)

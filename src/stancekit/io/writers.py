@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from stancekit.core.errors import InputError
 from stancekit.io import cells
 from stancekit.io.spreadsheet import guarded
+from stancekit.io.store import check_suffix
 
 Writer = Callable[[IO[bytes], pa.Schema, Iterable[pa.Table]], None]
 
@@ -136,12 +137,8 @@ WRITERS: dict[str, Writer] = {
 
 
 def writer_for(path: Path) -> Writer:
-    if writer := WRITERS.get(path.suffix.lower()):
-        return writer
-    raise InputError(
-        f"The name {path.name} does not tell which format to write.\n"
-        "End it in .csv, .tsv, .jsonl, .parquet or .xlsx."
-    )
+    check_suffix(path, list(WRITERS))
+    return WRITERS[path.suffix.lower()]
 
 
 def check_fits(path: Path, rows: int, tables: Iterable[pa.Table]) -> None:

@@ -14,7 +14,8 @@ from unittest.mock import patch
 
 from stancekit.core.errors import InputError, StancekitError, optional
 from stancekit.io.store import Shelf
-from stancekit.jobs.answering import Job, answers_to, to_bytes
+from stancekit.jobs.answering import answers_to, to_bytes
+from stancekit.jobs.job import Job
 
 LOCAL = "local"
 #: Chunks that are sent at a time, which bounds the memory that they take.

@@ -14,7 +14,7 @@ from stancekit.core.version import __version__
 from stancekit.io import sidecar, store, writers
 from stancekit.io.findings import notes_on
 from stancekit.jobs import cluster
-from stancekit.jobs.answering import Job
+from stancekit.jobs.job import Job
 from stancekit.jobs.predictions import Layout
 from stancekit.jobs.speed import Speed
 from stancekit.jobs.summary import Summary

@@ -9,7 +9,7 @@ from stancekit.io import cells
 from stancekit.io.columns import free_name
 from stancekit.io.part import Part
 from stancekit.io.pseudonyms import Pseudonyms
-from stancekit.jobs.answering import Chunk, Job
+from stancekit.jobs.job import Chunk, Job
 
 _DECIMALS = 6
 

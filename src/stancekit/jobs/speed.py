@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from stancekit.core.errors import InputError
+from stancekit.core.errors import InputError, refuse_any
 from stancekit.core.model import Model
 from stancekit.core.post import Target
 from stancekit.core.runtime import Runtime
 from stancekit.io import model_folder
 from stancekit.io.store import Shelf
 from stancekit.jobs import teaching
-from stancekit.jobs.answering import Job
+from stancekit.jobs.job import Job
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,7 @@ class Speed:
             "--ray cannot keep to a limit on LLM calls, nor speed up an LLM's server. Use "
             "--llm-concurrency": self.ray and (runtime.llm_url or runtime.max_calls is not None),
         }
-        if found := [fault for fault, is_so in faults.items() if is_so]:
-            raise InputError(f"{found[0]}.")
+        refuse_any(faults)
 
     def screened(self, model: Model, targets: Sequence[Target]) -> Model:
         if not self.relevant_only:

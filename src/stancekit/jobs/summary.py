@@ -6,15 +6,16 @@ from typing import Any
 
 from stancekit.core.answers import EMPTY, FAILED, OFF_TOPIC, OK
 from stancekit.core.errors import counted
-from stancekit.jobs.answering import Chunk
+from stancekit.core.printed import Printed
+from stancekit.jobs.job import Chunk
 from stancekit.jobs.teaching import Outcome
 from stancekit.text.tables import plain_table
 
 _TARGETS_SHOWN = 20
 
 
-@dataclass
-class Summary:
+@dataclass(repr=False)
+class Summary(Printed):
     """`stances` counts each (target, label). `notes` tell of anything unusual in the input."""
 
     labels: tuple[str, ...]

@@ -17,7 +17,8 @@ from stancekit.core.runtime import Runtime
 from stancekit.io.model_folder import Contents
 from stancekit.io.store import Shelf
 from stancekit.jobs.agreement import Agreement, table_of
-from stancekit.jobs.answering import Job, answer_with
+from stancekit.jobs.answering import answer_with
+from stancekit.jobs.job import Job
 from stancekit.methods.base import WEIGHTS, Training
 from stancekit.methods.cascade import Cascade
 from stancekit.stats.calibration import shifts_to_match

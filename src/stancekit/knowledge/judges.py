@@ -120,8 +120,7 @@ class LlmJudge:
     def names(self, texts: Sequence[str]) -> Sequence[list[str] | None]:
         instructions = (
             "List the people, organisations, places, movements and beliefs that a post names, in "
-            "its "
-            f"own words and separated by commas. If it names none, answer: none. "
+            "its own words and separated by commas. If it names none, answer: none. "
             f"{prompts.DATA_ONLY}"
         )
         posts = [prompts.shortened(without_tags(text)) for text in texts]
@@ -154,8 +153,7 @@ class LlmJudge:
     def target_leans(self, sightings: Sequence[Sighting]) -> Sequence[float | None]:
         instructions = (
             "Say how those who support a target usually stand on another subject. Answer with "
-            "one word: "
-            f"favor, against, or neutral if they have no usual stance or you do not know. "
+            "one word: favor, against, or neutral if they have no usual stance or you do not know. "
             f"{prompts.DATA_ONLY}"
         )
 

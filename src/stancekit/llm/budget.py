@@ -17,8 +17,7 @@ class Budget:
             granted = wanted if self._most is None else min(wanted, self._most - self._usage.calls)
             if granted <= 0:
                 raise StancekitError(
-                    f"Stopped after {counted(self._usage.calls, 'LLM call')}, as --max-calls "
-                    f"asks.\n"
+                    f"--max-calls stopped the run after {counted(self._usage.calls, 'LLM call')}.\n"
                     "Run the command again to go on. No call is made twice."
                 )
             self._usage.calls += granted

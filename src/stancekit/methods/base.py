@@ -141,11 +141,10 @@ class Method(Model):
     def check_fits(cls, training: Training, runtime: Runtime) -> None:
         """Refuse, before any work, what this method cannot deal with."""
         if cls.needs_stances and not (are_stances(training.labels) and training.has_targets):
+            found = listing(training.labels) + " and no target" * (not training.has_targets)
             raise InputError(
                 f"The method {cls.name} gives stances towards a target, and these rows have the "
-                f"labels "
-                f"{listing(training.labels)}{'' if training.has_targets else ' and no target'}.\n"
-                "Use another method, such as finetune."
+                f"labels {found}.\nUse another method, such as finetune."
             )
         if cls.needs_llm:
             runtime.require_llm(f"The method {cls.name}")

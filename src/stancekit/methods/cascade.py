@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from stancekit.core.answers import Answers
-from stancekit.core.model import Model
+from stancekit.core.model import Model, Wrapper
 from stancekit.core.post import Example
 from stancekit.core.progress import Progress
 from stancekit.stats.picking import margins
 from stancekit.text.content import all_that_is_read
 
 
-class Cascade(Model):
+class Cascade(Wrapper):
     """`least_margins` holds, for each target that the student takes, the lead that it needs.
 
     `taught` has the teacher's answers so far, and `context` is what its `prepare` gave.
@@ -28,10 +28,8 @@ class Cascade(Model):
         taught: tuple[Sequence[Example], Answers] | None = None,
         context: object = None,
     ) -> None:
-        self.teacher, self.student, self.least_margins = teacher, student, least_margins
-        self.labels, self.needs_target = teacher.labels, teacher.needs_target
-        self.reads, self.extras = teacher.reads, teacher.extras
-        self.training_rows, self.known_targets = teacher.training_rows, teacher.known_targets
+        super().__init__(teacher)
+        self.student, self.least_margins = student, least_margins
         self.chunk_size = min(student.chunk_size, 20 * teacher.chunk_size)
         examples, self._taught = taught or ([], Answers.blank(0, len(self.labels)))
         self._place_of = {all_that_is_read(example): n for n, example in enumerate(examples)}
@@ -39,7 +37,7 @@ class Cascade(Model):
 
     def describe(self) -> dict[str, Any]:
         student = self.student.describe() | {"least_margins": dict(self.least_margins)}
-        return self.teacher.describe() | {"student": student}
+        return self.model.describe() | {"student": student}
 
     def prepare(self, corpus: Iterable[Example], progress: Progress) -> object:
         return self._context
@@ -62,7 +60,7 @@ class Cascade(Model):
         answers.put(places >= 0, self._taught.take(places[places >= 0]))
         answers.put(new, self.by_student([batch[row] for row in new.tolist()]))
         if len(rest := np.flatnonzero(answers.chosen < 0)):
-            answers.put(rest, self.teacher.predict([batch[row] for row in rest.tolist()], context))
+            answers.put(rest, self.model.predict([batch[row] for row in rest.tolist()], context))
         return answers
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -56,9 +56,9 @@ def _read_examples(path: Path) -> list[tuple[str, str, str | None]]:
         or not all(t and g and s in STANCES for t, g, s in rows)
     ):
         raise InputError(
-            f"{path} does not suit the option examples.\nGive up to {_MOST_EXAMPLES} readable "
-            f"rows, each "
-            "with a text, a target, and the label favor, against or neutral."
+            f"{path} does not suit the option examples.\n"
+            f"Give up to {_MOST_EXAMPLES} readable rows, each with a text, a target, "
+            "and the label favor, against or neutral."
         )
     return rows
 

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from stancekit.core.answers import OFF_TOPIC, Answers, Array
-from stancekit.core.model import Model
+from stancekit.core.model import Model, Wrapper
 from stancekit.core.post import Example, Target
 from stancekit.core.progress import Progress
 from stancekit.core.runtime import Runtime
@@ -74,12 +74,11 @@ def _text(example: Example) -> str:
     return " ".join(for_encoder(post.text[:1_000]) for post in (example.post, *around))
 
 
-class RelevantOnly(Model):
+class RelevantOnly(Wrapper):
     def __init__(self, model: Model, targets: Sequence[Target], runtime: Runtime) -> None:
-        self.model, self.targets, self.runtime = model, list(targets), runtime
-        self.labels, self.extras, self.reads = model.labels, model.extras, model.reads
-        self.training_rows, self.known_targets = model.training_rows, model.known_targets
-        self.chunk_size, self.remembers = model.chunk_size * min(4, len(targets)), model.remembers
+        super().__init__(model)
+        self.targets, self.runtime = list(targets), runtime
+        self.chunk_size *= min(4, len(targets))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self.targets, self.runtime)

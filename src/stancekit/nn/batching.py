@@ -42,6 +42,10 @@ def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
     return (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
+def standardised(vectors: Tensor) -> Tensor:
+    return torch.layer_norm(vectors, vectors.shape[-1:])
+
+
 def by_token_budget(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
     """Yield positions, longest first, so that each padded batch holds at most `budget` tokens."""
     order = sorted(range(len(lengths)), key=lambda position: -lengths[position])

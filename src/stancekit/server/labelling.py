@@ -12,7 +12,7 @@ from fastapi import FastAPI, HTTPException
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 
-from stancekit.core.errors import InputError
+from stancekit.core.errors import InputError, refuse_any
 from stancekit.core.post import Target
 from stancekit.io import images, label_sheet
 from stancekit.io.label_sheet import LABEL, Row, Sheet
@@ -70,8 +70,7 @@ class Desk:
                 sheet.coders and not (coder or self._settles)
             ),
         }
-        if found := [fault for fault, is_so in faults.items() if is_so]:
-            raise InputError(f"{found[0]}.")
+        refuse_any(faults)
 
     def _shown(self, sheet: Sheet, row: Row) -> dict[str, Any]:
         named = images.named_in(row.get("images"))

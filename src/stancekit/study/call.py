@@ -15,7 +15,8 @@ from stancekit.io import corpus as corpora
 from stancekit.io.codebook import Targets, resolve_targets
 from stancekit.io.corpus import Corpus
 from stancekit.io.options import ReadOptions
-from stancekit.jobs.answering import Job, require_targets
+from stancekit.jobs.examples import require_targets
+from stancekit.jobs.job import Job
 from stancekit.jobs.speed import Speed
 from stancekit.jobs.surroundings import Needs
 from stancekit.llm.client import Llm

@@ -23,7 +23,7 @@ from stancekit.jobs.answering import answer_all
 from stancekit.methods.base import Method, Training
 from stancekit.stats.metrics import Outcomes, paired_bootstrap
 from stancekit.study.comparison_table import Comparison, Result
-from stancekit.study.evaluation import outcomes_of
+from stancekit.study.evaluation import groups_in, outcomes_of
 from stancekit.study.protocols import Protocol, Split
 from stancekit.study.rows import Rows
 from stancekit.study.training import Trainer
@@ -105,11 +105,8 @@ def _by_group(
 ) -> dict[str, float]:
     scores: dict[str, list[float]] = defaultdict(list)
     for split, seeds in zip(splits, outcomes, strict=True):
-        values = split.test.values(by).astype(str)
-        for value in np.unique(values).tolist():
-            scores[f"{by} {value}"] += [
-                float(o.scores_of(o.confusion(values == value))[metric]) for o in seeds
-            ]
+        for group, rows in groups_in(split.test.values(by), by).items():
+            scores[group] += [float(o.scores_of(o.confusion(rows))[metric]) for o in seeds]
     return {group: float(np.mean(own)) for group, own in scores.items()}
 
 
@@ -133,8 +130,7 @@ def _check_unseen(name: str, model: Model, test: Rows) -> None:
     if seen := sum(digest in model.training_rows for digest in test.contents.tolist()):
         raise InputError(
             f"{name} has learned from {counted(seen, 'test row')}, so it cannot be compared "
-            f"fairly.\n"
-            "Give a --test file that it has not seen."
+            "fairly.\nGive a --test file that it has not seen."
         )
 
 
@@ -196,10 +192,8 @@ def _compare(
         for s in splits
     ]
     for split, plan in zip(splits, plans, strict=True):
-        if protocol.by and len(set(split.test.values(protocol.by))) > 50:
-            raise InputError(
-                f"{protocol.by} has more than 50 values. Give --by a field with fewer."
-            )
+        if protocol.by:
+            groups_in(split.test.values(protocol.by), protocol.by)
         _check(contenders, plan[0][0], split.test, metric, trainer.runtime)
     comparison = Comparison(
         metric,

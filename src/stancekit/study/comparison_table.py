@@ -7,17 +7,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from stancekit.core.errors import InputError, counted
+from stancekit.core.errors import counted
+from stancekit.core.printed import Printed
 from stancekit.io import store
+from stancekit.pages.templating import page
 from stancekit.text.tables import markdown_table, percent, plain_table
 
 
 def check_destination(path: Path, inputs: Sequence[Path] = ()) -> None:
-    if path.suffix.lower() not in (".json", ".md", ".txt"):
-        raise InputError(
-            f"The name {path.name} does not tell which format to write.\nEnd it in .json, .md or "
-            f".txt."
-        )
+    store.check_suffix(path, (".json", ".md", ".txt"))
     store.check_destination(path, inputs)
 
 
@@ -37,8 +35,8 @@ class Result:
     by_group: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass
-class Comparison:
+@dataclass(repr=False)
+class Comparison(Printed):
     """Differences and p-values are in `metric`, against the first method."""
 
     metric: str
@@ -92,6 +90,9 @@ class Comparison:
     def __str__(self) -> str:
         return "\n\n".join([*(plain_table(*table) for table in self._tables()), *self._remarks()])
 
+    def _repr_html_(self) -> str:
+        return page("tables.html", tables=list(self._tables()), remarks=self._remarks())
+
     def to_markdown(self) -> str:
         return "\n\n".join(
             [*(markdown_table(*table) for table in self._tables()), *self._remarks()]
@@ -100,5 +101,4 @@ class Comparison:
     def save(self, path: str | PathLike[str]) -> None:
         check_destination(path := Path(path))
         texts = {".json": json.dumps(self.to_dict(), indent=2), ".md": self.to_markdown()}
-        with store.atomic(path) as draft:
-            draft.write_text(texts.get(path.suffix.lower(), str(self)) + "\n", "utf-8")
+        store.write_text(path, texts.get(path.suffix.lower(), str(self)) + "\n")

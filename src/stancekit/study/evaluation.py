@@ -11,9 +11,11 @@ from stancekit.core.errors import InputError, counted
 from stancekit.core.labels import STANCES, ordered
 from stancekit.core.model import Model
 from stancekit.core.post import Example
+from stancekit.core.printed import Printed
 from stancekit.core.progress import Progress
 from stancekit.io import sidecar
-from stancekit.jobs.answering import answer_all, require_targets
+from stancekit.jobs.answering import answer_all
+from stancekit.jobs.examples import require_targets
 from stancekit.stats.metrics import Outcomes, calibration_error, ranking_scores
 from stancekit.stats.splitting import codes
 from stancekit.study import matching
@@ -27,8 +29,8 @@ NO_ANSWER = "(none)"
 _TARGETS_SHOWN, MOST_GROUPS = 20, 50
 
 
-@dataclass
-class Evaluation:
+@dataclass(repr=False)
+class Evaluation(Printed):
     """Scores run from 0 to 1, and are printed times 100. One that does not apply is None."""
 
     rows: int
@@ -97,10 +99,12 @@ def outcomes_of(examples: Sequence[Example], answers: Answers, labels: Sequence[
 
 
 def groups_of(gold: Labelled, by: str | None) -> dict[str, Array]:
-    """For each value of a field, which of the gold rows have it."""
-    if not by:
-        return {}
-    values = field_values(gold.corpus, by)[[example.post.row for example in gold.examples]]
+    rows = [example.post.row for example in gold.examples]
+    return groups_in(field_values(gold.corpus, by)[rows], by) if by else {}
+
+
+def groups_in(values: Array, by: str) -> dict[str, Array]:
+    """For each value of a field, which rows have it."""
     if len(distinct := set(values.tolist())) > MOST_GROUPS:
         raise InputError(f"{by} has more than {MOST_GROUPS} values. Give --by a field with fewer.")
     in_order = sorted(distinct - {None}) + [None] * (None in distinct)

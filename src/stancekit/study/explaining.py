@@ -11,7 +11,8 @@ from stancekit.core.model import Model
 from stancekit.core.post import Example
 from stancekit.core.progress import Progress, silent
 from stancekit.io.findings import notes_on
-from stancekit.jobs.answering import Job, answer_with, chunk_spans
+from stancekit.jobs.answering import answer_with, chunk_spans
+from stancekit.jobs.job import Job
 from stancekit.study import faithfulness
 from stancekit.study.explanations import Explanation, Explanations, Word
 from stancekit.study.faithfulness import Ask, Weighed, reworded, support

@@ -9,25 +9,20 @@ from typing import Any
 
 from rich.text import Text
 
-from stancekit.core.errors import InputError
 from stancekit.core.labels import AGAINST, FAVOR
+from stancekit.core.printed import Printed
 from stancekit.io import store
+from stancekit.pages.colours import colours_of
 from stancekit.study.faithfulness import Check
 from stancekit.text.language import direction_of
 from stancekit.text.tables import printable
 
 _FORMAT = 1
 _TOP_WORDS, _FAINTEST, _DARKEST = 5, 0.15, 0.55
-_COLOURS = {FAVOR: (0, 114, 178), AGAINST: (213, 94, 0)}
-_OTHER_COLOUR = (120, 94, 160)
 
 
 def check_destination(path: Path, inputs: Sequence[Path] = ()) -> None:
-    if path.suffix.lower() not in (".html", ".json", ".txt"):
-        raise InputError(
-            f"The name {path.name} does not tell which format to write.\n"
-            "End it in .html, .json or .txt."
-        )
+    store.check_suffix(path, (".html", ".json", ".txt"))
     store.check_destination(path, inputs)
 
 
@@ -64,8 +59,10 @@ class Explanation:
         return f"{self.predicted_stance}{share}" if self.predicted_stance else self.status
 
     @property
-    def colour(self) -> tuple[int, int, int]:
-        return _COLOURS.get(self.predicted_stance or "", _OTHER_COLOUR)
+    def colour(self) -> bytes:
+        """Red, green and blue."""
+        label = self.predicted_stance or ""
+        return bytes.fromhex(colours_of([FAVOR, AGAINST, label])[label][1:])
 
     @property
     def direction(self) -> str:
@@ -112,8 +109,8 @@ class Explanation:
         return text
 
 
-@dataclass
-class Explanations:
+@dataclass(repr=False)
+class Explanations(Printed):
     rows: list[Explanation]
     check: Check | None = None
     notes: list[str] = field(default_factory=list)
@@ -153,5 +150,4 @@ class Explanations:
             text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
         else:
             text = self.to_html() if kind == ".html" else str(self)
-        with store.atomic(path) as draft:
-            draft.write_text(text + "\n", "utf-8")
+        store.write_text(path, text + "\n")

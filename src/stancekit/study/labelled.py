@@ -12,7 +12,7 @@ from stancekit.core.progress import Progress
 from stancekit.io import label_sheet
 from stancekit.io.corpus import Corpus
 from stancekit.io.findings import notes_on
-from stancekit.jobs.answering import examples_of
+from stancekit.jobs.examples import examples_of
 from stancekit.jobs.surroundings import Needs, Surroundings
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from stancekit.core.errors import InputError, counted, listing
 from stancekit.core.labels import AGAINST, FAVOR
 from stancekit.core.post import Target
+from stancekit.core.printed import Printed
 from stancekit.core.progress import Progress
 from stancekit.core.runtime import Runtime
 from stancekit.io import model_folder
@@ -16,7 +17,7 @@ from stancekit.io.corpus import Corpus
 from stancekit.io.findings import notes_on
 from stancekit.io.model_folder import NETWORK, Contents
 from stancekit.io.store import Workspace
-from stancekit.jobs.answering import examples_to_ask, require_targets
+from stancekit.jobs.examples import examples_to_ask, require_targets
 from stancekit.knowledge import exports
 from stancekit.knowledge.entities import Entity
 from stancekit.knowledge.network import Network
@@ -27,8 +28,8 @@ from stancekit.pages.network import network_page
 _SHOWN = 10
 
 
-@dataclass
-class Built:
+@dataclass(repr=False)
+class Built(Printed):
     """`failed` counts the rows that lack an entity or an edge, which the same call tries again."""
 
     network: Network

@@ -63,14 +63,14 @@ class Rows:
             labelled.notes.append(f"Left out {counted(dropped, 'row')} with no text.")
         if not examples:
             raise InputError(
-                f"No labelled row of {labelled.corpus.name} has a text.\nName its column with "
-                f"--text-column."
+                f"No labelled row of {labelled.corpus.name} has a text.\n"
+                "Name its column with --text-column."
             )
         if any(e.target for e in examples) and (bare := [e for e in examples if not e.target]):
             raise InputError(
                 f"{labelled.corpus.name} has {counted(len(bare), 'labelled row')} with no target, "
-                f'such as the id "{listing([bare[0].post.id])}".\nFill in their targets, or '
-                f"remove them."
+                f'such as the id "{listing([bare[0].post.id])}".\n'
+                "Fill in their targets, or remove them."
             )
         return cls(labelled.corpus, np.array(examples, object), content_digests(examples))
 
@@ -100,8 +100,7 @@ class Rows:
             if missing := int(np.isnan(values).sum()):
                 raise InputError(
                     f"{self.corpus.name} has {counted(missing, 'labelled row')} with no readable "
-                    f"time.\n"
-                    "Mend them, or split another way."
+                    "time.\nMend them, or split another way."
                 )
             numbers = splitting.by_time(values, shares)
         else:
@@ -148,13 +147,13 @@ class Rows:
         if len(self) < LEAST_ROWS:
             raise InputError(
                 f"{name} gives {counted(len(self), 'labelled row')} to train on, and training "
-                f"needs "
-                f"at least {LEAST_ROWS}.\nLabel more rows, or use predict, which needs none."
+                f"needs at least {LEAST_ROWS}.\n"
+                "Label more rows, or use predict, which needs none."
             )
         if len(counts) < 2:
             raise InputError(
-                f'Every row of {name} has the label "{listing(counts)}".\nAdd rows with another '
-                f"label."
+                f'Every row of {name} has the label "{listing(counts)}".\n'
+                "Add rows with another label."
             )
         rare = [label for label, count in counts.items() if count < LEAST_OF_A_LABEL]
         # Beside favor and against, a label this scarce is a slip and not a class.

@@ -48,8 +48,8 @@ class Trainer:
         if missing := set(labels) - set(rows.labels):
             raise InputError(
                 f"Once the dev rows and their copies are held out, no row is left with the label "
-                f"{listing(sorted(missing))}.\nSplit another way, or give a --dev file of other "
-                f"posts."
+                f"{listing(sorted(missing))}.\n"
+                "Split another way, or give a --dev file of other posts."
             )
         return rows, dev
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stancekit.methods.dual_encoder.options import DualEncoderOptions
-from stancekit.nn.batching import Batch, masked_mean
+from stancekit.nn.batching import Batch, masked_mean, standardised
 from stancekit.nn.encoder import Encoder
 
 _KEY_WIDTH, _HIDDEN_WIDTH, _DROPOUT = 128, 256, 0.1
@@ -67,11 +67,15 @@ class LateFusion(nn.Module):
         return (weights[:, None] @ post.states)[:, 0], 8 * (torch.stack(matches, 1) - 0.5)
 
     def features(self, post: Reading, target: Reading) -> tuple[Tensor, Tensor | None]:
-        text, about = (_standard(masked_mean(side.states, side.mask)) for side in (post, target))
+        text, about = (standardised(masked_mean(side.states, side.mask)) for side in (post, target))
         parts, matches = [about, text, (about - text).abs()], None
         if self.attends:
             near, matches = self._attended(post, target, about)
-            parts += [_standard(near), _standard(near) * about, _standard(post.states[:, 0])]
+            parts += [
+                standardised(near),
+                standardised(near) * about,
+                standardised(post.states[:, 0]),
+            ]
         return torch.cat(parts, 1), matches
 
     @torch.no_grad()
@@ -100,10 +104,6 @@ class LateFusion(nn.Module):
             return self.out(fused), fused
         fused = functional.gelu(self.hidden(fused) + _GATE_GAIN * matches @ self.gate)
         return self.out(fused) + self.matches(matches), fused
-
-
-def _standard(vectors: Tensor) -> Tensor:
-    return functional.layer_norm(vectors, vectors.shape[1:])
 
 
 def _twin(encoder: Encoder, depth: int) -> Encoder:

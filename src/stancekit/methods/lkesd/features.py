@@ -13,7 +13,7 @@ from stancekit.knowledge.cooccurrence import Cooccurrence, Neighbourhood, terms_
 from stancekit.knowledge.entities import Entity, hashtags_in
 from stancekit.knowledge.hashtags import Meanings
 from stancekit.methods.lkesd.layers import Knowledge
-from stancekit.nn.batching import masked_mean
+from stancekit.nn.batching import masked_mean, standardised
 from stancekit.nn.device import Hardware
 from stancekit.nn.encoder import Encoder
 from stancekit.nn.scorer import Pass
@@ -50,7 +50,7 @@ class Features:
             self._terms.clear()
         if new := [term for term in dict.fromkeys(terms) if term not in self._terms]:
             words = [dictionary_words_of(term) if term[0] == "#" else term for term in new]
-            self._terms |= zip(new, _standard(self.of_words(words)), strict=True)
+            self._terms |= zip(new, standardised(self.of_words(words)), strict=True)
         return torch.stack([self._terms[term] for term in terms])
 
     @torch.no_grad()
@@ -58,7 +58,7 @@ class Features:
         if len(self._descriptions) > _MOST_REMEMBERED:
             self._descriptions.clear()
         if new := [text for text in dict.fromkeys(texts) if text not in self._descriptions]:
-            self._descriptions |= zip(new, _standard(self._read(new)), strict=True)
+            self._descriptions |= zip(new, standardised(self._read(new)), strict=True)
         return torch.stack([self._descriptions[text] for text in texts])
 
     def _read(self, texts: list[str]) -> Tensor:
@@ -70,10 +70,6 @@ class Features:
             lambda _, batch: masked_mean(self._encoder.lower(batch, self._depth), batch.mask),
         )
         return torch.from_numpy(reading.scores(self._encoder.width, self.hardware).logits).float()
-
-
-def _standard(vectors: Tensor) -> Tensor:
-    return functional.layer_norm(vectors, vectors.shape[-1:])
 
 
 class Hashtags:

@@ -6,11 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from stancekit.core.errors import counted
+from stancekit.core.printed import Printed
 from stancekit.text.tables import markdown_table, plain_table
 
 
-@dataclass
-class BuiltCorpus:
+@dataclass(repr=False)
+class BuiltCorpus(Printed):
     documents: int
     #: Sentences that are left after each step.
     steps: dict[str, int]

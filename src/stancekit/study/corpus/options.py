@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from stancekit.core.errors import InputError
+from stancekit.core.errors import refuse_any
 
 #: Gets a sentence and gives its label, or None to skip it. Raising EOFError ends the asking.
 Asker = Callable[[str], str | None]
@@ -49,5 +49,4 @@ class CorpusOptions:
                 self.mask and self.keep_names
             ),
         }
-        if found := [fault for fault, is_so in faults.items() if is_so]:
-            raise InputError(f"{found[0]}.")
+        refuse_any(faults)

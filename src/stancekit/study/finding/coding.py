@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from stancekit.core.errors import InputError, counted, listing
+from stancekit.core.printed import Printed
 from stancekit.io import label_sheet
 from stancekit.io.label_sheet import FIRST, LABEL, Row, Sheet, column_of
 from stancekit.stats.reliability import cohens_kappa, krippendorffs_alpha
@@ -25,8 +26,8 @@ class Pair:
     kappa: float | None
 
 
-@dataclass(frozen=True)
-class Agreement:
+@dataclass(frozen=True, repr=False)
+class Agreement(Printed):
     rows: int
     answered: int
     #: Rows on which coders differ, and that nobody has settled.

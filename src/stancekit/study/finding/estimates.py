@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from stancekit.core.errors import counted
+from stancekit.core.printed import Printed
 from stancekit.pages.templating import page
 from stancekit.text.tables import percent, plain_table
 
@@ -148,8 +149,8 @@ def _coefficients_table(coefficients: Sequence[Coefficient]) -> Table:
     return ["target", "label", "term", "log odds", "error", "95% interval"], lines
 
 
-@dataclass
-class Estimate:
+@dataclass(repr=False)
+class Estimate(Printed):
     cells: list[Cell]
     unit: str = "post"
     differences: list[Difference] = field(default_factory=list)
@@ -199,9 +200,6 @@ class Estimate:
             for header, lines in self._tables()
         ]
         return "\n\n".join([*parts, "\n".join(self.remarks)])
-
-    def __repr__(self) -> str:
-        return str(self)
 
     def _repr_html_(self) -> str:
         return page("tables.html", tables=self._tables(), remarks=self.remarks)

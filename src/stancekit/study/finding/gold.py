@@ -14,7 +14,7 @@ from stancekit.core.progress import silent
 from stancekit.io import label_sheet
 from stancekit.io.corpus import Corpus
 from stancekit.io.label_sheet import Row, Sheet
-from stancekit.jobs.answering import examples_of
+from stancekit.jobs.examples import examples_of
 from stancekit.jobs.surroundings import Needs
 from stancekit.stats.shares import Gold
 from stancekit.study import matching

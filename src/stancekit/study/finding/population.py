@@ -16,7 +16,7 @@ from stancekit.core.post import Example
 from stancekit.core.progress import silent
 from stancekit.io import cells, sidecar
 from stancekit.io.corpus import Corpus
-from stancekit.jobs.answering import examples_of
+from stancekit.jobs.examples import examples_of
 from stancekit.jobs.surroundings import Needs, Surroundings
 from stancekit.study.predicted import read_predictions
 

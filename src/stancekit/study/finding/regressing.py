@@ -8,12 +8,12 @@ import numpy as np
 
 from stancekit.core.answers import Array
 from stancekit.core.errors import InputError, counted, listing
+from stancekit.io.numbers import numbers_in
 from stancekit.stats import regression
 from stancekit.study.finding import grouping
 from stancekit.study.finding.estimates import Coefficient
 from stancekit.study.finding.estimating import Study
 from stancekit.study.finding.population import Groups, Population
-from stancekit.study.predicted import numbers_in
 
 MOST_TERMS, MOST_TARGETS = 50, 100
 #: Gold rows with the label, and without it, that each term needs.

@@ -39,8 +39,7 @@ _GOLD_IN_A_PERIOD, _POSTS_IN_A_PERIOD = 15, 30
 
 
 def check_destination(path: Path, inputs: Sequence[Path] = ()) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report is a web page. End the name {path.name} in .html.")
+    store.check_suffix(path, (".html", ".htm"))
     store.check_destination(path, inputs)
 
 
@@ -61,8 +60,7 @@ class Report:
 
     def save(self, path: str | PathLike[str]) -> None:
         check_destination(path := Path(path))
-        with store.atomic(path) as draft:
-            draft.write_text(self.to_html(), "utf-8")
+        store.write_text(path, self.to_html())
 
 
 @dataclass(frozen=True)

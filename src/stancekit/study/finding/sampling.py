@@ -11,6 +11,7 @@ from stancekit.core.answers import Array
 from stancekit.core.errors import InputError, counted
 from stancekit.core.labels import STANCES, are_stances
 from stancekit.core.post import Example
+from stancekit.core.printed import Printed
 from stancekit.io import cells, label_sheet, writers
 from stancekit.io.label_sheet import LABEL, Row, Sheet
 from stancekit.stats import sampling
@@ -24,8 +25,8 @@ SUGGESTION = "suggestion"
 _ANCESTORS_SHOWN = 4
 
 
-@dataclass(frozen=True)
-class Sample:
+@dataclass(frozen=True, repr=False)
+class Sample(Printed):
     path: Path
     role: str
     rows: int

@@ -9,6 +9,7 @@ from typing import Any
 
 from stancekit.core.errors import InputError, counted
 from stancekit.core.post import Target
+from stancekit.core.printed import Printed
 from stancekit.io import store
 from stancekit.pages.templating import page
 from stancekit.text.tables import fitted, percent, plain_table, printable
@@ -23,8 +24,7 @@ def _toml(text: str | Sequence[str]) -> str:
 
 
 def check_destination(path: Path, inputs: Sequence[Path] = ()) -> None:
-    if path.suffix.lower() != ".toml":
-        raise InputError(f"A codebook is TOML. End the name {path.name} in .toml.")
+    store.check_suffix(path, (".toml",))
     store.check_destination(path, inputs)
     if path.exists():
         first, _, rest = path.read_text("utf-8", "replace").partition("\n")
@@ -46,8 +46,8 @@ class Suggestion:
     against_example: str | None
 
 
-@dataclass
-class Suggestions:
+@dataclass(repr=False)
+class Suggestions(Printed):
     """The largest disputes come first."""
 
     found: list[Suggestion]
@@ -110,9 +110,6 @@ class Suggestions:
         ]
         return "\n\n".join([*examples, plain_table(*self._table()), "\n".join(self._remarks)])
 
-    def __repr__(self) -> str:
-        return str(self)
-
     def _repr_html_(self) -> str:
         header, lines = self._table()
         pairs = zip(lines, self.found, strict=True)
@@ -128,5 +125,4 @@ class Suggestions:
             + f"aliases = {_toml(own.aliases)}\n" * bool(own.aliases)
             for own in self.found
         )
-        with store.atomic(path) as draft:
-            draft.write_text(f"{_MARK}{store.fingerprint(body)[:16]}\n{body}", "utf-8")
+        store.write_text(path, f"{_MARK}{store.fingerprint(body)[:16]}\n{body}")
