@@ -32,13 +32,14 @@ def whole_set(data, name):
 
 
 def joined_posts(rows, count):
-    """Distinct posts: the first half of one post and the second of another on the same target."""
+    """Distinct posts: the first half of one, and the second of another of its target and label."""
     rng, words_of, made = random.Random(0), {}, {}
     for r in rows:
-        words_of.setdefault(r["target"], []).append(r["text"].split())
+        words_of.setdefault((r["target"], r["label"]), []).append(r["text"].split())
     while len(made) < count:
-        first, second = rng.sample(words_of[target := rng.choice(list(words_of))], 2)
-        made[" ".join(first[: len(first) // 2] + second[len(second) // 2 :])] = target
+        r = rng.choice(rows)
+        first, second = rng.sample(words_of[r["target"], r["label"]], 2)
+        made[" ".join(first[: len(first) // 2] + second[len(second) // 2 :])] = r["target"]
     return [{"text": text, "target": target} for text, target in made.items()]
 
 
@@ -85,7 +86,7 @@ def speed(data, folder):
     print(run.messages[run.messages.index("A student") :], f"{run.megabytes:.0f} MB")
     header("System", "Rows", "Seconds", "Rows/s")
     for system, count, seconds in (
-        ("pipeline", 400, timed(peer, rows[:400], SIDES)[1]),
+        ("pipeline", 256, timed(peer, rows[:256], SIDES)[1]),
         (
             "saved student",
             10_000,
@@ -97,7 +98,7 @@ def speed(data, folder):
 
 
 def cluster(data, folder):
-    posts = write_rows(folder / "posts.csv", rows_of(data, "pstance/test"))
+    posts = write_rows(folder / "posts.csv", rows_of(data, "pstance/test", sample=600))
     header("Run", "Seconds")
     for name, options in (("one", []), ("ray", ["--ray", "local", "--workers", 2])):
         run = command("predict", posts, "-o", folder / f"{name}.csv", *options)
