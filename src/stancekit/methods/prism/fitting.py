@@ -92,5 +92,7 @@ class Fitting:
             ),
             training.shelf,
             training.progress,
+            # In a small batch of one label, the step would only move the model's bias.
+            groups=self._classes[: len(training.train)].tolist(),
         )
         return trained_changes(self._model, {})

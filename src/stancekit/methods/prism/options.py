@@ -25,7 +25,7 @@ class PrismOptions(ThreadOptions):
     #: How many of the language model's top layers get adapters. By default, half.
     layers: int | None = Field(None, ge=1)
     rank: int = Field(8, ge=1, le=512)
-    rate: float = Field(5e-4, gt=0)
+    rate: float = Field(1.5e-3, gt=0)
     batch_size: int = Field(4, ge=1)
 
     presets: ClassVar = {
