@@ -245,6 +245,7 @@ JSON_CASES = {
         0,
     ),
 }
+FOURCAT = {"thread_id": "a", "timestamp": EPOCH, "author": "ann", "subreddit": "s", "body": "text"}
 TABLE_CASES = {
     "twarc-csv": (
         {
@@ -266,6 +267,19 @@ TABLE_CASES = {
             "retweeted_id": "1",
         },
         post("2", "a", repost_of="1"),
+    ),
+    "minet with a quoted post": (
+        {"id": "2", "timestamp_utc": EPOCH, "user_screen_name": "ann", "quoted_id": "1"}
+        | {"quoted_user": "bo", "text": "No « bo: Yes « sic » — https://x.com/bo/status/1 »"},
+        post("2", "No", quote_of="1"),
+    ),
+    "4CAT's Reddit comment": (
+        FOURCAT | {"id": "b", "parent": "t3_a", "subject": ""},
+        post("t1_b", "text", parent_id="t3_a"),
+    ),
+    "4CAT's Reddit submission": (
+        FOURCAT | {"id": "a", "parent": "", "subject": "Title"},
+        post("t3_a", "Title\n\ntext"),
     ),
     "4CAT": (
         {
@@ -343,3 +357,10 @@ def test_telegram_replies_stay_within_their_chat(tmp_path):
     ]
     corpus = stancekit.read(lines(tmp_path / "result.json", [{"chats": {"list": chats}}]))
     assert [post.text for post in corpus.threads.ancestors(list(corpus)[-1])] == ["here"]
+
+
+def test_a_mastodon_quote_loses_its_link_to_the_quoted_post(tmp_path):
+    content = '<p class="quote-inline">RE: <a href="x">https://a.example/1</a></p><p>No.</p>'
+    status = {"id": "2", "account": {"acct": "ann"}, "quote": {"quoted_status_id": "1"}}
+    (found,) = stancekit.read(lines(tmp_path / "a.jsonl", [status | {"content": content}]))
+    assert (found.text, found.quote_of) == ("No.", "1")

@@ -86,10 +86,11 @@ def test_an_apostrophe_in_a_users_own_file_stays(tmp_path):
     )
 
 
-def test_a_post_too_long_for_xlsx_is_refused_before_the_work(tmp_path):
+@pytest.mark.parametrize("text", ["x" * 40_000, "😀" * 20_000], ids=["letters", "emoji"])
+def test_a_post_too_long_for_xlsx_is_refused_before_the_work(tmp_path, text):
     model = KeywordModel()
     with pytest.raises(InputError, match="32,767"):
-        stancekit.predict_to(tmp_path / "out.xlsx", ["x" * 40_000], "t", model=model)
+        stancekit.predict_to(tmp_path / "out.xlsx", [text], "t", model=model)
     assert not model.asked and not list(tmp_path.iterdir())
 
 

@@ -80,6 +80,21 @@ def test_a_chatty_reply_is_asked_again_with_constrained_output(mock_llm):
     assert "against" in str(mock_llm.bodies[1]["response_format"])
 
 
+@pytest.mark.parametrize("unfinished", ["", "<think>Let me see"])
+def test_a_model_that_thinks_first_is_given_room(mock_llm, unfinished):
+    def answer(body):
+        return by_keyword(body) if body["max_tokens"] > 1_000 else completion(unfinished, "length")
+
+    mock_llm.answer = answer
+    assert {row["status"] for row in predict(mock_llm, POSTS, llm_concurrency=1)} == {"ok"}
+    assert len(mock_llm.bodies) == len(POSTS) + 1
+
+
+def test_forbidden_logprobs_are_not_taken_for_a_wrong_key(mock_llm):
+    mock_llm.script = [failure(403, "You are not allowed to request logprobs from this model")]
+    assert predict(mock_llm)[0]["status"] == "ok" and "logprobs" not in mock_llm.bodies[1]
+
+
 def test_parameters_that_a_reasoning_model_rejects_are_dropped(mock_llm):
     def answer(body):
         rejected = [name for name in ("max_tokens", "temperature", "logprobs") if name in body]

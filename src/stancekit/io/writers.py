@@ -152,7 +152,10 @@ def check_fits(path: Path, rows: int, tables: Iterable[pa.Table]) -> None:
         )
     for table in tables:
         for name, column in zip(table.column_names, table.columns, strict=True):
-            longest = pc.max(pc.utf8_length(cells.text_column(column))).as_py() or 0
+            texts = cells.text_column(column)
+            texts = texts.filter(pc.greater(pc.binary_length(texts), XLSX_CHARACTERS))
+            # Excel counts UTF-16 units, of which an emoji takes two.
+            longest = max((len(t.encode("utf-16-le")) // 2 for t in texts.to_pylist()), default=0)
             if longest > XLSX_CHARACTERS:
                 raise InputError(
                     f"An xlsx cell holds {XLSX_CHARACTERS:,} characters, and one in the column "

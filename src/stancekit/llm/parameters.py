@@ -25,12 +25,14 @@ def _one_of(choices: tuple[str, ...]) -> dict[str, Any]:
 class Parameters:
     def __init__(self) -> None:
         self._refused: set[str] = set()
+        #: Whether a reply has been cut off in the middle of its thoughts.
+        self.thinks = False
 
     def of(self, request: Request, again: bool) -> dict[str, Any]:
         """After an unusable reply, `again` gives more room and constrains the output."""
         sent: dict[str, Any] = {
             "temperature": 0,
-            "max_tokens": request.max_tokens * (16 if again else 1),
+            "max_tokens": request.max_tokens * (16 if again else 1) + _ROOM_TO_THINK * self.thinks,
         }
         if request.choices and (again or "logprobs" in self._refused):
             sent["response_format"] = _one_of(request.choices)

@@ -26,6 +26,7 @@ _TRIES, _TRIES_WHEN_UNUSABLE, _TRIES_WHEN_LIMITED = 4, 2, 8
 _LONGEST_PAUSE = 300.0
 _FAILURES_IN_A_ROW = 24
 _SPENT = ("insufficient_quota", "billing", "credit")
+_STILL_THINKING = "the reply was cut off before its answer"
 _GO_ON = "then run the same command: it goes on where it stopped."
 
 
@@ -85,7 +86,8 @@ def _reply(completion: Any, request: Request) -> Reply:
     if refusal or choice.finish_reason == "content_filter":
         return Reply(error="the LLM refused")
     if choice.finish_reason == "length":
-        return Reply(error="the reply was cut off")
+        is_thinking = not text or text.startswith("<think>")
+        return Reply(error=_STILL_THINKING if is_thinking else "the reply was cut off")
     if not text:
         return Reply(error="the reply was empty")
     if not request.choices:
@@ -182,9 +184,11 @@ class Server:
         except self._sdk.APIConnectionError:
             return Reply(error="the server could not be reached"), None
         except self._sdk.APIStatusError as error:
-            self._stop_if_hopeless(error, said := _complaint(error, request))
-            if error.status_code in (400, 422) and self._parameters.give_up(sent, said):
+            said = _complaint(error, request)
+            # OpenAI answers 403 where a model gives no logprobs.
+            if error.status_code in (400, 403, 422) and self._parameters.give_up(sent, said):
                 return self._call(request, again)
+            self._stop_if_hopeless(error, said)
             if error.status_code in (400, 413, 422):
                 return Reply(error=f"the prompt was rejected ({error.status_code})"), None
             pause = None
@@ -198,7 +202,9 @@ class Server:
         usage = getattr(completion, "usage", None)
         read = getattr(usage, "prompt_tokens", None) or self.input_tokens(request)
         self._budget.add_tokens(read, getattr(usage, "completion_tokens", None) or 0)
-        return _reply(completion, request), None
+        reply = _reply(completion, request)
+        self._parameters.thinks |= reply.error == _STILL_THINKING
+        return reply, None
 
     def _answer(self, request: Request) -> Reply | None:
         unusable = 0

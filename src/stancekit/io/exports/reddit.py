@@ -8,6 +8,7 @@ from stancekit.io.exports.export import Export, Rows, Skip, dig, having, paragra
 from stancekit.io.source import Record
 
 _GONE = {"[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"}
+_FOURCAT_KEYS = "id", "thread_id", "parent", "subreddit", "subject", "body", "timestamp"
 
 
 def _full_id(value: Any, kind: str) -> str | None:
@@ -44,6 +45,16 @@ def _item(record: Record) -> Rows:
     )
 
 
+def _from_fourcat(record: Record) -> Rows:
+    """4CAT renames Reddit's fields."""
+    own = {"parent_id": record["parent"], "link_id": record["thread_id"]}
+    if record["id"] == record["thread_id"]:
+        own = {"title": record["subject"], "selftext": record["body"]}
+    return _item(
+        record | own | {"created_utc": record.get("unix_timestamp") or record["timestamp"]}
+    )
+
+
 def _is_item(record: Record) -> bool:
     is_comment = "body" in record and ("link_id" in record or "subreddit" in record)
     return "id" in record and (is_comment or having("title", "selftext")(record))
@@ -60,6 +71,7 @@ def _listing(listing: Record) -> Rows:
 
 
 EXPORTS = (
+    Export("4CAT", having(*_FOURCAT_KEYS), _from_fourcat, flat=True),
     Export("Reddit", _is_item, _item, flat=True),
     Export("Reddit", lambda record: record.get("kind") == "Listing", _listing),
 )

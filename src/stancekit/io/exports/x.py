@@ -113,9 +113,15 @@ def _twarc_csv(record: Record) -> Rows:
 
 
 def _minet(record: Record) -> Rows:
-    text = as_text(record["text"]) or ""
+    text, quoted = as_text(record["text"]) or "", None
+    # minet writes a quoted post into the text, where it would pass for the author's own words.
+    if record.get("quoted_id") and (user := as_text(record.get("quoted_user"))):
+        before, mark, rest = text.partition(f"« {user}: ")
+        if mark and " »" in rest:
+            inside, _, after = rest.rpartition(" »")
+            text, quoted = f"{before.rstrip()} {after.lstrip()}".strip(), inside
     yield row(
-        record,
+        record | ({"quoted_text": quoted} if quoted else {}),
         id=record["id"],
         text=without_prefix(text) if record.get("retweeted_id") else text,
         author=record["user_screen_name"],

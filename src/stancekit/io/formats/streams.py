@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import math
+import re
 import zlib
 from collections.abc import Iterator
 from compression import zstd
@@ -20,14 +21,14 @@ from stancekit.core.errors import InputError
 from stancekit.io import limits
 
 COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
+# Reddit dumps are packed with a 2 GiB window.
+_open_zstd = partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31})
 _OPENERS: dict[bytes, Any] = {
-    b"\x1f\x8b": gzip.open,
-    # Reddit dumps are packed with a 2 GiB window.
-    b"\x28\xb5\x2f\xfd": partial(
-        zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}
-    ),
-    b"BZh91AY&SY": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
+    rb"\x1f\x8b": gzip.open,
+    # pzstd begins with a frame that readers skip.
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _open_zstd,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
 }
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp1256", "cp949", "cp932", "gbk"]
 _SAMPLE_BYTES, _MOST_MESS = 1 << 22, 1.1
@@ -37,7 +38,7 @@ _SAMPLE_BYTES, _MOST_MESS = 1 << 22, 1.1
 def open_bytes(path: Path, name: str) -> Iterator[IO[bytes]]:
     with path.open("rb") as file:
         start = file.peek(16)
-        opener = next((o for magic, o in _OPENERS.items() if start.startswith(magic)), None)
+        opener = next((o for magic, o in _OPENERS.items() if re.match(magic, start)), None)
         if opener is None:
             yield file
             return
