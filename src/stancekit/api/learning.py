@@ -151,7 +151,7 @@ def compare(
     result = comparison.compare(
         contenders, protocol, rows, test_rows, dev_rows, metric, call.runtime, call.progress
     )
-    result.notes += notes
+    result.notes += dict.fromkeys(notes)
     if output:
         result.save(output)
     return result

@@ -171,7 +171,12 @@ class Call:
                 raise InputError(
                     "prism makes its own captions. To leave them out, give --set intent=false."
                 )
-            blind = (getattr(own, "name", "a model") for own in chosen if IMAGES not in own.reads)
+            blind = (
+                getattr(own, "name", "a model")
+                + ":images=false" * (IMAGES in getattr(kind, "uses", ()))
+                for own, kind in zip(chosen, kinds, strict=True)
+                if IMAGES not in own.reads
+            )
             return Needs(reads, blind=list(dict.fromkeys(blind)))
         if not (runtime.llm and self._has_images) or runtime.captions is False:
             return Needs(reads)
