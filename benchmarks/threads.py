@@ -7,7 +7,7 @@ from common import command, each, header, row, rows_of, run_parts, write_rows
 from PIL import Image, ImageDraw
 
 METRIC = ["--metric", "f1_avg_by_target", "--markdown"]
-WAYS = ["finetune:epochs=2,thread=false", "finetune:epochs=2"]
+WAYS = ["finetune:epochs=2,thread=false", "finetune:epochs=2,thread=true"]
 SLOGANS = {
     "favor": [
         "WE LOVE {}",
@@ -56,10 +56,18 @@ def mtcsd(data, folder):
         )
 
 
+def few_labels(data, folder):
+    files = data / "mtcsd/train.csv", "--test", labelled_sample(data, folder, "mtcsd/dev", 400)
+    methods = each("--method", ["finetune:thread=false", "finetune:thread=true"])
+    compare(*files, *methods, "--train-rows", 250, "--markdown")
+
+
 def across(data, folder):
     pairs = each("--pairs", ["Donald Trump:Joe Biden", "Joe Biden:Donald Trump"])
     files = data / "mtcsd/train.csv", "--test", labelled_sample(data, folder, "mtcsd/test", 750)
-    compare(*files, *pairs, "--method", "finetune:epochs=1", "--train-rows", 200, *METRIC)
+    compare(
+        *files, *pairs, "--method", "finetune:epochs=1,thread=true", "--train-rows", 200, *METRIC
+    )
 
 
 def rumours(data, folder):
@@ -195,6 +203,7 @@ def speed(data, folder):
 if __name__ == "__main__":
     parts = {
         "mtcsd": mtcsd,
+        "few": few_labels,
         "across": across,
         "rumours": rumours,
         "slogans": slogans,

@@ -220,7 +220,9 @@ def test_finetune_learns_that_a_reply_which_disagrees_turns_its_parent_round(tin
         )
         return stancekit.evaluate(threads(30, 1), model=model).accuracy
 
-    assert accuracy("") > 0.9 and accuracy(",thread=false,epochs=2") < 0.65
+    assert accuracy(",thread=true") > 0.9
+    # So few replies are read alone, unless threads are asked for.
+    assert accuracy(",epochs=2") < 0.65
 
 
 def test_a_prompt_marks_the_post_to_judge(mock_llm):

@@ -24,7 +24,7 @@ from stancekit.nn.classifier import trained_changes
 from stancekit.nn.frozen import FrozenLayers
 
 _STEPS_FROM_COLD = 450
-_ROWS_FOR_EVERY_WEIGHT = 1_500
+_ROWS_FOR_EVERY_WEIGHT, _REPLIES_FOR_THREADS = 1_500, 1_000
 
 
 class FinetuneOptions(tuning.TuningOptions, ThreadOptions):
@@ -51,6 +51,14 @@ def _starting_changes(start: Contents | None, labels: Sequence[str]) -> dict[str
         if (head := changes.pop(name, None)) is not None and set(labels) <= set(known):
             changes[name] = head[[known.index(label) for label in labels]]
     return changes
+
+
+def _reads_threads(training: Training, options: FinetuneOptions) -> bool:
+    """A model that has learned from few threads takes a parent's stance for the reply's."""
+    replies = sum(bool(example.thread or example.quoted) for example in training.train)
+    is_asked = "thread" in options.model_fields_set
+    was_learned = training.start and training.start.manifest["options"].get("thread")
+    return options.thread and replies >= (1 if is_asked or was_learned else _REPLIES_FOR_THREADS)
 
 
 def _settled(
@@ -96,9 +104,7 @@ class Finetune(CrossEncoder):
             )
         hardware, is_nli = device.choose(runtime), loading.is_nli(backbone)
         tokenizer = loading.load_tokenizer(backbone)
-        # A model that has learned from no thread would take one for part of the post.
-        has_threads = any(example.thread or example.quoted for example in training.train)
-        options = options.model_copy(update={"thread": options.thread and has_threads})
+        options = options.model_copy(update={"thread": _reads_threads(training, options)})
         pairs = pairs_of(training.examples, is_nli, options.thread * options.thread_tokens)
         rows = tuning.whole_rows(tokenizer(pairs), training)
         start = _starting_changes(_start(training, options, backbone), training.labels)

@@ -53,7 +53,8 @@ def read_text(model: Finetune | None, examples: Sequence[Example], classes: int)
 def fit_text(
     training: Training, options: MvsdGcnOptions, runtime: Runtime
 ) -> tuple[Contents, TextView]:
-    own = FinetuneOptions(**options.model_dump(include=set(FinetuneOptions.model_fields)))
+    names = set(FinetuneOptions.model_fields)
+    own = FinetuneOptions(**options.model_dump(include=names, exclude_unset=True))
 
     def fit() -> tuple[Contents, TextView]:
         shelf = training.shelf.within("text") if training.shelf else None
