@@ -194,11 +194,17 @@ def teach(job: Job, plan: Plan, runtime: Runtime, shelf: Shelf | None) -> Outcom
         )
     rest = rest[lesson_size:]
     survey = rest[:survey_size]
-    while True:
-        student = course.student(lesson, taught)
+
+    def examined(student: Student) -> tuple[dict[str, float], list[Agreement], set[str]]:
         shares = _balanced(student, survey, course.on(student, survey), *first)
         least, found = _judged(course, student, survey, shares, check, wanted)
-        weak = {own.target for own in found if not own.is_enough}
+        return least, found, {own.target for own in found if not own.is_enough}
+
+    while True:
+        least, found, weak = examined(student := course.student(lesson, taught))
+        if weak and student.options.shortcut:
+            # Giving up the shortcut costs far less than more of the teacher's time.
+            least, found, weak = examined(student := student.careful_with(weak))
         if (
             not weak
             or len(lesson) > lesson_size

@@ -140,6 +140,7 @@ class Student(EncoderMethod):
         trusted = contents.manifest.get("trusted", targets)
         self._shape = len(targets), len(self.labels)
         self._place_of = {name: targets.index(name) for name in trusted}
+        self._careful = list(map(targets.index, contents.manifest.get("careful", ())))
         self.known_targets = tuple(trusted) if self.needs_target else None
         self.chunk_size *= 6
 
@@ -199,6 +200,12 @@ class Student(EncoderMethod):
         )
         return type(self)(Contents(manifest, self.contents.files), self.runtime)
 
+    def careful_with(self, targets: Iterable[str]) -> Self:
+        """This student, unshifted, and with no shortcut for these targets."""
+        manifest = self.contents.manifest | {"careful": sorted({t.casefold() for t in targets})}
+        manifest.pop("shifts", None)
+        return type(self)(Contents(manifest, self.contents.files), self.runtime)
+
     def build(self) -> nn.Module:
         network = _Network(self.backbone, *self._shape, self.options.linear)
         apply_changes(network, load(self.contents.files[WEIGHTS]), self.hardware.dtype)
@@ -235,7 +242,8 @@ class Student(EncoderMethod):
 
         quick = replace(reading, run=lambda _, tokens: network.linear_logits(tokens))
         logits, lead = logits_of(quick, np.arange(len(batch))), self.contents.manifest["sure_lead"]
-        if len(unsure := np.flatnonzero(margins(logits) < (np.inf if lead is None else lead))):
+        is_careful = np.isin(owners, self._careful) | (lead is None)
+        if len(unsure := np.flatnonzero(is_careful | (margins(logits) < (lead or 0)))):
             rest = replace(reading, pairs=[reading.pairs[row] for row in unsure.tolist()])
             logits[unsure] = logits_of(rest, unsure)
         logits += np.array(self.contents.manifest.get("shifts", np.zeros(shape)))[owners]
