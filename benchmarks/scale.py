@@ -74,27 +74,32 @@ def loss_on(name, labels, copies=0):
     return measure
 
 
-def speed(data, folder):
-    """Needs the student that the part pstance saves."""
-    rows = joined_posts(whole_set(data, "pstance"), 200_000)
+def beside_the_pipeline(rows, system, seconds):
     peers = {dtype: peer_at(dtype) for dtype in PRECISIONS}
     peer = min(peers.values(), key=lambda peer: timed(peer, WARM_UP)[1])
+    header("System", "Rows", "Seconds", "Rows/s")
+    for name, count, own in (
+        ("pipeline", 192, timed(peer, rows[:192], SIDES)[1]),
+        (system, len(rows), seconds),
+    ):
+        row(name, count, f"{own:.1f}", f"{count / own:.1f}")
+
+
+def student_speed(data, folder):
+    """Needs the student that the part pstance saves."""
+    rows = joined_posts(whole_set(data, "pstance"), 10_100)
     student = stancekit.load(folder / "pstance-student")
-    stancekit.predict(rows[-100:], model=student)
+    stancekit.predict(rows[10_000:], model=student)
+    seconds = timed(lambda: stancekit.predict(rows[:10_000], model=student))[1]
+    beside_the_pipeline(rows[:10_000], "saved student", seconds)
+
+
+def whole_run(data, folder):
+    rows = joined_posts(whole_set(data, "pstance"), 200_000)
     posts, output = write_rows(folder / "many.csv", rows), folder / "many.parquet"
     run = command("predict", posts, "--fast", "--labels", ",".join(SIDES), "-o", output)
     print(run.messages[run.messages.index("A student") :], f"{run.megabytes:.0f} MB")
-    header("System", "Rows", "Seconds", "Rows/s")
-    for system, count, seconds in (
-        ("pipeline", 256, timed(peer, rows[:256], SIDES)[1]),
-        (
-            "saved student",
-            10_000,
-            timed(lambda: stancekit.predict(rows[:10_000], model=student))[1],
-        ),
-        ("whole --fast run", len(rows), run.seconds),
-    ):
-        row(system, count, f"{seconds:.1f}", f"{count / seconds:.1f}")
+    beside_the_pipeline(rows, "whole --fast run", run.seconds)
 
 
 def cluster(data, folder):
@@ -170,7 +175,8 @@ if __name__ == "__main__":
     parts = {
         "pstance": loss_on("pstance", SIDES),
         "covid19": loss_on("covid19", [*SIDES, "neutral"], 18_000),
-        "speed": speed,
+        "student": student_speed,
+        "whole": whole_run,
         "cluster": cluster,
         "server": throughput,
         "endurance": endurance,

@@ -1,7 +1,9 @@
 import json
 from collections import Counter
+from dataclasses import replace
 
 import pytest
+import torch
 from support import KeywordModel, labelled_rows, read_csv, write_csv
 
 import stancekit
@@ -64,6 +66,19 @@ def test_a_student_that_disagrees_is_taught_more_and_then_gives_way(source, plan
     assert {row["decided_by"] for row in rows if row["target"] == "parks"} == {"keyword"}
     assert "student" in {row["decided_by"] for row in rows if row["target"] == "trams"}
     assert "The teacher took parks" in str(summary)
+
+
+def test_a_poor_shortcut_is_given_up_before_the_teacher_takes_over(source, plan, monkeypatch):
+    from stancekit.methods import student
+
+    monkeypatch.setattr(
+        student._Network, "linear_logits", lambda self, batch: batch.ids[:, :1] * torch.zeros(6)
+    )
+    options = plan.options | {"epochs": 12, "rate": 0.003, "linear": 0, "shortcut": 1}
+    monkeypatch.setattr(student._Linear, "lead_of", lambda *_: 0.0)
+    summary, rows = run(source, replace(plan, options=options))
+    assert summary.fast.student.contents.manifest["careful"] == ["parks", "trams"]
+    assert Counter(row["decided_by"] for row in rows)["student"] > 2_200
 
 
 def test_a_small_corpus_goes_straight_to_the_teacher(tmp_path, plan):
