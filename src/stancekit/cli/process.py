@@ -15,6 +15,9 @@ def tune() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     # Arrow's own allocator holds on to hundreds of megabytes that it has freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # oneDNN and torch each keep a kernel for the last 1,024 shapes of batch, in hundreds of MB.
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "64")
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         # Otherwise glibc hands each layer's buffers back to the kernel, which zeroes them again.
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
