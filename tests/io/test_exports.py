@@ -224,11 +224,17 @@ JSON_CASES = {
                     {"id": 1, "type": "service", "text": ""},
                     message(2, ["a ", {"type": "bold", "text": "b"}], reply_to_message_id=1),
                     message(3, "c", reply_to_message_id=2, reply_to_peer_id="channel9"),
+                    message(4, "d", from_id="user7", forwarded_from=None),
+                    message(5, "", rich_message={"blocks": []}),
                 ],
             }
         ],
-        [post("2", "a b", parent_id="1"), post("3", "c")],
-        1,
+        [
+            post("2", "a b", parent_id="1"),
+            post("3", "c"),
+            post("4", "d", "user7", repost_of="unknown"),
+        ],
+        2,
     ),
     "ConvoKit": (
         [
@@ -364,3 +370,23 @@ def test_a_mastodon_quote_loses_its_link_to_the_quoted_post(tmp_path):
     status = {"id": "2", "account": {"acct": "ann"}, "quote": {"quoted_status_id": "1"}}
     (found,) = stancekit.read(lines(tmp_path / "a.jsonl", [status | {"content": content}]))
     assert (found.text, found.quote_of) == ("No.", "1")
+
+
+def test_x_fields_may_say_post_for_tweet(tmp_path):
+    links = [{"type": "retweeted", "id": "1"}, {"type": "replied_to", "id": "3"}]
+    page = {
+        "data": [{"id": "2", "text": "RT @ann: cut…", "referenced_posts": links}],
+        "includes": {"posts": [{"id": "1", "text": "cut…", "note_post": {"text": "whole"}}]},
+    }
+    (found,) = stancekit.read(lines(tmp_path / "a.jsonl", [page]))
+    assert (found.text, found.repost_of, found.parent_id) == ("whole", "1", "3")
+
+
+def test_wrapped_reddit_comments_with_a_parent_in_base_ten(tmp_path):
+    comments = [
+        {"id": "j39qjal", "body": "first", "link_id": "t3_a", "parent_id": None},
+        {"id": "j39qk00", "body": "second", "link_id": "t3_a", "parent_id": int("j39qjal", 36)},
+    ]
+    things = [{"kind": "t1", "data": comment} for comment in comments]
+    corpus = stancekit.read(lines(tmp_path / "a.jsonl", things))
+    assert [post.parent_id for post in corpus] == ["t3_a", "t1_j39qjal"]

@@ -179,6 +179,22 @@ def test_stata_and_spss_give_their_value_labels(tmp_path, name, write):
     ]
 
 
+@pytest.mark.parametrize(
+    ("shown", "value"), [("%tdDD/NN/CCYY", 22_000), ("%tcCCYY-NN-DD_HH:MM", 22_000 * 86_400_000)]
+)
+def test_stata_dates_in_any_display_format(tmp_path, shown, value):
+    frame = pd.DataFrame({"text": ["a"], "created_at": [float(value)]})
+    pyreadstat.write_dta(frame, str(tmp_path / "a.dta"), variable_format={"created_at": shown})
+    (record,) = findings.post_records(stancekit.read(tmp_path / "a.dta"))
+    assert record["created_at"].startswith("2020-03-26")
+
+
+def test_an_old_stata_file_takes_an_encoding(tmp_path):
+    pd.DataFrame({"text": ["XXXXXX"]}).to_stata(path := tmp_path / "a.dta", version=114)
+    path.write_bytes(path.read_bytes().replace(b"XXXXXX", "Привет".encode("cp1251")))
+    assert [post.text for post in stancekit.read(path, encoding="cp1251")] == ["Привет"]
+
+
 def test_a_cut_parquet_file_or_workbook_is_refused(tmp_path):
     pq.write_table(pa.Table.from_pylist(RECORDS), tmp_path / "a.parquet")
     assert len(posts(tmp_path / "a.parquet")) == 3

@@ -103,7 +103,7 @@ def _typed(path: Path, start: bytes, source: Source, options: ReadOptions) -> It
         return workbook.read(path, source, options)
     if start.startswith(b"PAR1"):
         return numbered(typed.parquet(path, source))
-    return numbered(typed.statistical(path, source, is_stata=not start.startswith(b"$FL")))
+    return numbered(typed.statistical(path, source, not start.startswith(b"$FL"), options.encoding))
 
 
 def _copy(stream: Any, stack: ExitStack) -> Path:

@@ -42,19 +42,26 @@ def _telegram_chat(chat: Record) -> Rows:
         if message.get("type") != "message":
             yield Skip()
             continue
+        if "rich_message" in message and not message.get("text"):
+            yield Skip("a rich message, whose blocks are not read")
+            continue
         # Ids count from 1 in each chat, so a reply to another chat must not link within this one.
         elsewhere = "reply_to_peer_id" in message
         yield row(
             message,
             id=message["id"],
             text=_telegram_text(message.get("text")),
-            author=message.get("from") or message.get("from_id"),
+            # Two people can show the same name.
+            author=message.get("from_id") or message.get("from"),
             parent_id=None if elsewhere else message.get("reply_to_message_id"),
             # "date" is the exporter's local time.
             created_at=iso_or_unchanged(message.get("date_unixtime") or message.get("date")),
+            # The export does not say which message a forward repeats.
+            repost_of="unknown" if "forwarded_from" in message else None,
+            author_name=message.get("from"),
             chat_id=as_text(chat.get("id")),
             chat_name=chat.get("name"),
-            used=("from", "type", "reply_to_message_id"),
+            used=("from", "from_id", "type", "reply_to_message_id"),
         )
 
 

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from numpy import base_repr
+
 from stancekit.io.cells import as_text
 from stancekit.io.dates import iso_or_unchanged
-from stancekit.io.exports.export import Export, Rows, Skip, dig, having, paragraphs, row, unescaped
+from stancekit.io.exports.export import Export, Rows, Skip, having, paragraphs, row, unescaped
 from stancekit.io.source import Record
 
 _GONE = {"[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"}
@@ -27,6 +29,9 @@ def _item(record: Record) -> Rows:
     parts = [record["body"]] if is_comment else [record["title"], record.get("selftext")]
     text = _kept(parts[0]) if is_comment else paragraphs(*map(_kept, parts))
     parent, link = as_text(record.get("parent_id")), as_text(record.get("link_id"))
+    # Pushshift gave some parents in base 10. In base 36, no id is this long.
+    if parent and parent.isdecimal() and len(parent) >= 9:
+        parent = base_repr(int(parent), 36).lower()
     if is_comment and link and (not parent or link.endswith(f"_{parent}") or link == parent):
         parent = _full_id(link, "t3")
     lines = text.split("\n")
@@ -60,18 +65,21 @@ def _is_item(record: Record) -> bool:
     return "id" in record and (is_comment or having("title", "selftext")(record))
 
 
-def _listing(listing: Record) -> Rows:
-    for child in listing["data"]["children"]:
-        if child["kind"] in ("t1", "t3"):
-            yield from _item(child["data"])
-            if dig(child, "data", "replies"):
-                yield from _listing(child["data"]["replies"])
-        else:
-            yield Skip()
+def _thing(thing: Record) -> Rows:
+    """The API wraps each listing, comment and submission with its kind."""
+    if thing["kind"] == "Listing":
+        for child in thing["data"]["children"]:
+            yield from _thing(child)
+    elif thing["kind"] in ("t1", "t3"):
+        yield from _item(thing["data"])
+        if replies := thing["data"].get("replies"):
+            yield from _thing(replies)
+    else:
+        yield Skip()
 
 
 EXPORTS = (
     Export("4CAT", having(*_FOURCAT_KEYS), _from_fourcat, flat=True),
     Export("Reddit", _is_item, _item, flat=True),
-    Export("Reddit", lambda record: record.get("kind") == "Listing", _listing),
+    Export("Reddit", lambda record: record.get("kind") in ("Listing", "t1", "t3"), _thing),
 )

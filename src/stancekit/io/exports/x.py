@@ -11,6 +11,7 @@ from stancekit.io.source import Record
 _REPOST_PREFIX = re.compile(r"^RT @\w+:? ")
 _V1_NOTICES = {"delete", "limit", "scrub_geo", "status_withheld", "disconnect", "warning"}
 _V2_KEYS = {"edit_history_tweet_ids", "referenced_tweets", "public_metrics", "__twarc"}
+_V2_KEYS |= {key.replace("tweet", "post") for key in _V2_KEYS}
 
 
 def without_prefix(text: str) -> str:
@@ -47,12 +48,17 @@ def _is_v1(record: Record) -> bool:
     return is_tweet or is_notice or having("statuses", "search_metadata")(record)
 
 
+def _either(record: Any, key: str) -> Any:
+    """Newer clients say "post" where the API has long said "tweet"."""
+    return dig(record, key) or dig(record, key.replace("tweet", "post"))
+
+
 def _v2_text(tweet: Record) -> str:
-    return unescaped(dig(tweet, "note_tweet", "text") or tweet["text"])
+    return unescaped(dig(_either(tweet, "note_tweet"), "text") or tweet["text"])
 
 
 def _v2_tweet(tweet: Record, users: dict[str, Any], included: dict[str, Record]) -> Record:
-    links = {link["type"]: link for link in tweet.get("referenced_tweets") or ()}
+    links = {link["type"]: link for link in _either(tweet, "referenced_tweets") or ()}
     text = _v2_text(tweet)
     if link := links.get("retweeted"):
         original = included.get(link["id"], link)
@@ -75,7 +81,7 @@ def _v2_page(page: Record) -> Rows:
         yield Skip("an error from the API" if page.get("errors") else "an empty page")
         return
     users = {user["id"]: user.get("username") for user in dig(page, "includes", "users") or ()}
-    included = {tweet["id"]: tweet for tweet in dig(page, "includes", "tweets") or ()}
+    included = {tweet["id"]: tweet for tweet in _either(page.get("includes"), "tweets") or ()}
     for tweet in data if isinstance(data, list) else [data]:
         yield _v2_tweet(tweet, users, included) if "text" in tweet else Skip()
 

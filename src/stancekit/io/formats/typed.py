@@ -1,6 +1,8 @@
 """Files whose columns have names and types of their own: Parquet, Stata and SPSS."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -33,24 +35,40 @@ def parquet(path: Path, source: Source) -> Iterator[pa.Table]:
         raise _damaged(source, error) from error
 
 
-def statistical(path: Path, source: Source, is_stata: bool) -> Iterator[pa.Table]:
+def _stata_times(formats: Iterable[str]) -> dict[str, list[str]]:
+    """pyreadstat knows a few ways to display a date, and leaves the others as counts from 1960."""
+    shown = [own for own in formats if own]
+    return {
+        "extra_date_formats": [own for own in shown if re.match(r"%-?t?d", own)],
+        "extra_datetime_formats": [own for own in shown if re.match(r"%-?t[cC](?!HH|hh)", own)],
+    }
+
+
+def statistical(
+    path: Path, source: Source, is_stata: bool, encoding: str | None
+) -> Iterator[pa.Table]:
     """Value labels replace their codes, as they do on the user's screen."""
     source.format, source.unit = "Stata" if is_stata else "SPSS", "row"
     pyreadstat = optional("pyreadstat", "stata", f"Reading {source.name}")
-    read = pyreadstat.read_dta if is_stata else pyreadstat.read_sav
+    reader = pyreadstat.read_dta if is_stata else pyreadstat.read_sav
+    read = partial(reader, str(path), output_format="dict", encoding=encoding)
     try:
-        total = read(str(path), metadataonly=True, output_format="dict")[1].number_rows
+        about = read(metadataonly=True)[1]
+        times = _stata_times(about.original_variable_types.values()) if is_stata else {}
         for start in count(0, _STATISTICAL_ROWS):
-            data, meta = read(
-                str(path), output_format="dict", row_offset=start, row_limit=_STATISTICAL_ROWS
-            )
+            data, meta = read(row_offset=start, row_limit=_STATISTICAL_ROWS, **times)
             columns = {}
             for name, values in data.items():
                 names = meta.variable_value_labels.get(name, {})
                 shown = [None if value != value else names.get(value, value) for value in values]
                 columns[name] = cells.column_of(shown)
             yield (table := pa.table(columns))
-            if len(table) < _STATISTICAL_ROWS or start + len(table) == total:
+            if len(table) < _STATISTICAL_ROWS or start + len(table) == about.number_rows:
                 return
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeDecodeError) as error:
+        if isinstance(error, UnicodeDecodeError) or "encoding" in str(error):
+            raise InputError(
+                f"{source.name} holds text that is not in the encoding that it declares.\n"
+                "Name the right one, as with --encoding utf-8."
+            ) from error
         raise _damaged(source, error) from error
