@@ -296,3 +296,41 @@ def test_a_post_echoed_in_an_error_is_not_the_servers_verdict(mock_llm):
 def test_a_reason_is_no_refusal_and_can_be_stored(mock_llm, said, kept):
     mock_llm.script, mock_llm.answer = [completion("favor")], lambda body: completion(said)
     assert predict(mock_llm, options={"reason": True})[0]["reason"] == kept
+
+
+def test_a_prompt_that_ollama_cut_gives_no_label(mock_llm):
+    def answer(body):
+        read = 2_050 if "hate" in str(body) else 1_900
+        facts = {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": read}}
+        return 200, by_keyword(body)[1] | facts
+
+    mock_llm.answer = answer
+    rows = predict(mock_llm, ["we love it", "we hate it"])
+    assert [row["predicted_stance"] for row in rows] == ["favor", None]
+
+
+def test_a_model_with_no_system_role_still_gets_the_instructions(mock_llm):
+    mock_llm.script = [failure(400, "System role not supported"), completion("favor")]
+    assert predict(mock_llm)[0]["predicted_stance"] == "favor"
+    before, (after,) = (body["messages"] for body in mock_llm.bodies)
+    assert after["role"] == "user" and all(turn["content"] in after["content"] for turn in before)
+
+
+TOO_LARGE = failure(400, "'max_tokens' is too large. This model's maximum context length is 4096")
+
+
+def test_one_long_post_does_not_change_later_calls(mock_llm):
+    mock_llm.script = [TOO_LARGE, TOO_LARGE]
+    rows = predict(mock_llm, ["in this context we hate it", "we love it"], llm_concurrency=1)
+    assert [row["status"] for row in rows] == ["failed: the prompt was rejected (400)", "ok"]
+    assert mock_llm.bodies[-1]["max_tokens"] == mock_llm.bodies[0]["max_tokens"]
+
+
+def test_room_to_think_fits_a_small_context(mock_llm):
+    def answer(body):
+        if "max_tokens" not in body:
+            return by_keyword(body)
+        return TOO_LARGE if body["max_tokens"] > 4_096 else completion("<think>So", "length")
+
+    mock_llm.answer = answer
+    assert predict(mock_llm)[0]["predicted_stance"] == "favor"

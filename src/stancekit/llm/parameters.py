@@ -27,6 +27,8 @@ class Parameters:
         self._refused: set[str] = set()
         #: Whether a reply has been cut off in the middle of its thoughts.
         self.thinks = False
+        #: Whether the model's chat template takes a system message.
+        self.has_system_role = True
 
     def of(self, request: Request, again: bool) -> dict[str, Any]:
         """After an unusable reply, `again` gives more room and constrains the output."""
@@ -47,9 +49,6 @@ class Parameters:
     def give_up(self, sent: dict[str, Any], complaint: str) -> bool:
         """Stop sending what a refusal names. False if it names nothing that can be left out."""
         said = complaint.replace("json_schema", "response_format")
-        # A prompt that is too long is one post's fault, and its refusal often names max_tokens.
-        if "context" in said:
-            return False
         named = {name for name in _OPTIONAL if name in sent and name in said}
         self._refused |= named
         return bool(named)

@@ -38,8 +38,9 @@ def key_for(url: str) -> tuple[str, str | None]:
     return name, os.environ.get(name, "").strip() or None
 
 
-def _messages(request: Request) -> list[dict[str, Any]]:
-    content: Any = request.data
+def _messages(request: Request, has_system_role: bool) -> list[dict[str, Any]]:
+    text = request.data if has_system_role else f"{request.instructions}\n\n{request.data}"
+    content: Any = text
     if request.images:
         kinds = {b"\x89P": "png", b"GI": "gif", b"RI": "webp"}
         urls = (
@@ -47,11 +48,9 @@ def _messages(request: Request) -> list[dict[str, Any]]:
             for image in request.images
         )
         content = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-        content.append({"type": "text", "text": request.data})
-    return [
-        {"role": "system", "content": request.instructions},
-        {"role": "user", "content": content},
-    ]
+        content.append({"type": "text", "text": text})
+    system = [{"role": "system", "content": request.instructions}] * has_system_role
+    return [*system, {"role": "user", "content": content}]
 
 
 def _probabilities(choice: Any, choices: Sequence[str], said: str) -> list[float] | None:
@@ -75,6 +74,12 @@ def _complaint(error: Any, request: Request) -> str:
     echoed = set(re.findall(r"\w+", f"{request.instructions} {request.data}".lower()))
     own = [word for word in re.findall(r"\w+", str(error.body).lower()) if word not in echoed]
     return " ".join([*own, str(error.code), str(error.param)])
+
+
+def _was_cut_by_ollama(completion: Any, tokens_read: int) -> bool:
+    """Ollama answers a prompt that is too long from its end, cut to its context or half of it."""
+    is_ollama = getattr(completion, "system_fingerprint", None) == "fp_ollama"
+    return is_ollama and any(abs(2**power - tokens_read) <= 2 for power in range(11, 21))
 
 
 def _reply(completion: Any, request: Request) -> Reply:
@@ -171,22 +176,35 @@ class Server:
                 "Check --llm, and --llm-url, which usually ends in /v1."
             )
 
-    def _call(self, request: Request, again: bool) -> tuple[Reply, float | None]:
+    def _call(
+        self, request: Request, again: bool, is_limited: bool = True
+    ) -> tuple[Reply, float | None]:
         """One reply, and the pause that the server asks for if it is limiting the rate."""
         self._budget.spend()
         sent = self._parameters.of(request, again)
+        has_system_role = self._parameters.has_system_role
+        if not is_limited:
+            del sent["max_tokens"]
         try:
             completion = self._client.chat.completions.create(
-                model=self._name, messages=_messages(request), **sent
+                model=self._name, messages=_messages(request, has_system_role), **sent
             )
         except self._sdk.APITimeoutError:
             return Reply(error="the server timed out"), None
         except self._sdk.APIConnectionError:
             return Reply(error="the server could not be reached"), None
         except self._sdk.APIStatusError as error:
-            said = _complaint(error, request)
+            said, whole = _complaint(error, request), str(error.body).lower()
+            if has_system_role and "system role not supported" in whole:
+                self._parameters.has_system_role = False
+                return self._call(request, again)
+            # A prompt that is too long is one post's fault, and its refusal often names max_tokens.
+            if "context" in said or "context length" in whole:
+                # vLLM counts the room to think against the context, whether it is used or not.
+                if self._parameters.thinks and "max_tokens" in sent:
+                    return self._call(request, again, is_limited=False)
             # OpenAI answers 403 where a model gives no logprobs.
-            if error.status_code in (400, 403, 422) and self._parameters.give_up(sent, said):
+            elif error.status_code in (400, 403, 422) and self._parameters.give_up(sent, said):
                 return self._call(request, again)
             self._stop_if_hopeless(error, said)
             if error.status_code in (400, 413, 422):
@@ -202,6 +220,8 @@ class Server:
         usage = getattr(completion, "usage", None)
         read = getattr(usage, "prompt_tokens", None) or self.input_tokens(request)
         self._budget.add_tokens(read, getattr(usage, "completion_tokens", None) or 0)
+        if _was_cut_by_ollama(completion, read):
+            return Reply(error="Ollama cut the prompt; raise OLLAMA_CONTEXT_LENGTH"), None
         reply = _reply(completion, request)
         self._parameters.thinks |= reply.error == _STILL_THINKING
         return reply, None
