@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
 
 from stancekit.core.errors import InputError, StancekitError
 
@@ -27,6 +27,8 @@ _PINNED = {
     MULTILINGUAL_SENTENCES: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     SENTENCES: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
+# The Hub's HTTP library overflows on a timeout of over 24 days, which some set to mean none.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
 def _unavailable(name: str, error: BaseException) -> StancekitError:
@@ -35,7 +37,10 @@ def _unavailable(name: str, error: BaseException) -> StancekitError:
         return InputError(
             f"{name} is neither a folder nor a model that the Hub offers you.\n{advice}"
         )
-    return StancekitError(f"The model {name} is not cached and could not be downloaded.\n{advice}")
+    cause = type(error).__name__
+    return StancekitError(
+        f"The model {name} is not cached and could not be downloaded ({cause}).\n{advice}"
+    )
 
 
 def _fetch(name: str, revision: str | None, file: str) -> Path | None:
