@@ -11,7 +11,9 @@ import stancekit
 from stancekit.cli.process import tune
 from stancekit.methods import METHODS, method_named
 
-LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# Small weights, so that a method's own work shows beside its model's.
+LLM, ENCODER = "google/flan-t5-small", "sentence-transformers/all-MiniLM-L6-v2"
+BACKBONES = {"nli": None, "subjectivity": None, "prism": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 TARGET = "the claim in the first post"
 
 
@@ -33,7 +35,7 @@ def seconds(work, *given, **settings):
 
 def every_method(data, folder):
     """Python and the server have the model loaded, and the command's time includes loading it."""
-    sizes = 10, 100, 1_000
+    sizes = 10, 50, 500
     header("Method", *(f"{way}, {n:,}" for way in ("Python", "Command", "Server") for n in sizes))
     for name in METHODS:
         method, own = method_named(name), folder / name
@@ -41,7 +43,12 @@ def every_method(data, folder):
         rows = [r | {"label": labels[n % 2]} for n, r in enumerate(posts_of(data, 16))]
         llm = {"llm": LLM} if method.needs_llm else {}
         options = {"epochs": 1} if method.options_type.takes("epochs") else {}
-        stancekit.train(rows, method=name, options=options, zero_shot=False, output=own, **llm)
+        if method.options_type.takes("backbone"):
+            options["backbone"] = BACKBONES.get(name, ENCODER)
+        if method.needs_labels:
+            stancekit.train(rows, method=name, options=options, zero_shot=False, output=own, **llm)
+        else:
+            stancekit.load(method=name, options=options, **llm).save(own)
         model, words = stancekit.load(own, **llm), ["--model", own, *["--llm", LLM] * bool(llm)]
         stancekit.predict(rows, model=model)
         # Each way gets other posts, so that no answer comes from a cache.

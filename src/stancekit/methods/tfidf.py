@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -46,15 +46,25 @@ def _counts(examples: Sequence[Example]) -> list[sparse.csr_matrix]:
     return [view.transform(texts) for view in _VIEWS]
 
 
-def _terms_by_stretch(text: str) -> tuple[list[tuple[int, int]], sparse.coo_matrix]:
-    """The stretches between spaces and then each pair of them, with the terms that each holds."""
-    spans = [stretch.span() for stretch in BETWEEN_SPACES.finditer(text[:_MOST_CHARACTERS])] or [
-        (0, 0)
+def _terms_by_stretch(texts: Sequence[str]) -> tuple[list[tuple[int, int, int]], sparse.coo_matrix]:
+    """Each stretch between spaces and then each pair of them, with the terms that it holds.
+
+    A stretch is its text's place, its start and its end.
+    """
+
+    def held(views: list[HashingVectorizer], spans: list[tuple[int, int, int]]) -> list[Any]:
+        numbers: dict[str, int] = {}
+        rows = [numbers.setdefault(texts[n][start:end], len(numbers)) for n, start, end in spans]
+        return [view.transform([*numbers, ""])[rows] for view in views]
+
+    spans = [
+        (place, *stretch.span())
+        for place, text in enumerate(texts)
+        for stretch in BETWEEN_SPACES.finditer(text, endpos=_MOST_CHARACTERS)
     ]
-    pairs = [(first[0], second[1]) for first, second in pairwise(spans)] or [(0, 0)]
-    singles = [view.transform([text[slice(*span)] for span in spans]) for view in _VIEWS]
-    joined = _WORD_PAIRS.transform([text[slice(*span)] for span in pairs])
-    return spans + pairs, sparse.bmat([singles, [joined, None]], "coo")
+    pairs = [(one[0], one[1], other[2]) for one, other in pairwise(spans) if one[0] == other[0]]
+    blocks = [held(_VIEWS, spans), [*held([_WORD_PAIRS], pairs), None]]
+    return spans + pairs, sparse.bmat(blocks, "coo")
 
 
 def _places(known: Array, wanted: Array) -> tuple[Array, Array]:
@@ -132,22 +142,25 @@ class Tfidf(Method):
         answers.cut = np.array([len(example.post.text) > _MOST_CHARACTERS for example in batch])
         return answers
 
-    def _evidence(self, example: Example, label: int) -> Evidence:
-        """A term's part in the label's lead over the mean, shared among the places that hold it."""
-        owners = _owners([example], self.contents.manifest["targets"])
-        _, columns, values = _features(_counts([example]), owners, self._idf)
-        places, known = _places(self._stored["columns"], columns)
-        weights = self._stored["weights"][places]
-        terms, term_of = np.unique(columns % _WIDTH, return_inverse=True)
-        parts = np.bincount(term_of, values * known * (weights[:, label] - weights.mean(1)))
-        spans, held = _terms_by_stretch(example.post.text)
-        places, known = _places(terms, held.col)
-        counts = held.data * known
-        shares = counts / np.bincount(places, counts)[places].clip(min=1)
-        sums = np.bincount(held.row, shares * parts[places], len(spans)).tolist()
-        return Evidence("weights", [(*span, part) for span, part in zip(spans, sums, strict=True)])
-
     def explain(
         self, batch: Sequence[Example], labels: Sequence[str], context: object = None
     ) -> Sequence[Evidence | None]:
-        return list(map(self._evidence, batch, map(self.labels.index, labels), strict=True))
+        """A term's part in the label's lead over the mean, shared among the places that hold it."""
+        owners, weights = _owners(batch, self.contents.manifest["targets"]), self._stored["weights"]
+        rows, columns, values = _features(_counts(batch), owners, self._idf)
+        places, known = _places(self._stored["columns"], columns)
+        chosen = np.array(list(map(self.labels.index, labels)))[rows]
+        leads = values * known * (weights[places, chosen] - weights[places].mean(1))
+        # One number for a row and a term together.
+        terms, term_of = np.unique(rows * np.int64(_WIDTH) + columns % _WIDTH, return_inverse=True)
+        parts = np.bincount(term_of, leads)
+        spans, held = _terms_by_stretch([example.post.text for example in batch])
+        row_of = np.array([span[0] for span in spans], np.int64)
+        places, known = _places(terms, row_of[held.row] * _WIDTH + held.col)
+        counts = held.data * known
+        shares = counts / np.bincount(places, counts)[places].clip(min=1)
+        sums = np.bincount(held.row, shares * parts[places], len(spans)).tolist()
+        pieces: list[list[tuple[int, int, float]]] = [[] for _ in batch]
+        for (row, start, end), part in zip(spans, sums, strict=True):
+            pieces[row].append((start, end, part))
+        return [Evidence("weights", own) for own in pieces]

@@ -120,8 +120,9 @@ def explain_examples(
         for place, evidence in zip(places, found, strict=True):
             given = examples[place], int(answers.chosen[place]), float(shares[place])
             _fill(row := rows[place], evidence or _by_removal(*given, ask))
-            spans, weights = [(w.start, w.end) for w in row.words], [w.weight for w in row.words]
-            weighed.append(Weighed(*given, spans, np.array(weights)))
+            if check_seed is not None:
+                spans = [(word.start, word.end) for word in row.words]
+                weighed.append(Weighed(*given, spans, np.array([w.weight for w in row.words])))
     failed = int(answers.failed.sum()) + sum(row.error is not None for row in rows)
     result = Explanations(rows, None, [], failed)
     if check_seed is not None:

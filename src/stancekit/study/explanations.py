@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -124,7 +124,12 @@ class Explanations(Printed):
         return self.rows[place]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": _FORMAT, **asdict(self)}
+        # asdict would spend most of a run on the words.
+        rows = [
+            asdict(replace(row, words=[])) | {"words": [dict(vars(word)) for word in row.words]}
+            for row in self.rows
+        ]
+        return {"format": _FORMAT, **asdict(replace(self, rows=[])), "rows": rows}
 
     def _page(self, template: str) -> str:
         from stancekit.pages.templating import page

@@ -1,6 +1,7 @@
 """The words of a post as its author wrote it, and the way back to them from an encoder's text."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 
@@ -64,12 +65,12 @@ def in_original(
 
 def weights_of(words: Sequence[Span], pieces: Iterable[tuple[int, int, float]]) -> Array:
     """Each piece's weight, shared among the words that it touches."""
-    starts, ends = np.array(words, int).reshape(-1, 2).T
-    weights = np.zeros(len(words))
+    starts, ends = [word[0] for word in words], [word[1] for word in words]
+    weights = [0.0] * len(words)
     for start, end, weight in pieces:
-        first, last = ends.searchsorted(start, "right"), starts.searchsorted(end)
-        weights[first:last] += weight / max(1, last - first)
-    return weights
+        for place in (touched := range(bisect_right(ends, start), bisect_left(starts, end))):
+            weights[place] += weight / len(touched)
+    return np.array(weights)
 
 
 def without_words(text: str, words: Sequence[Span]) -> str:
