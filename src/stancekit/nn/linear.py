@@ -8,7 +8,10 @@ from torch import Tensor, nn
 
 
 def linear_from(weight: Tensor, bias: Tensor) -> nn.Linear:
-    layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
+    # On the meta device, initialising a layer imports sympy, which takes half a second.
+    with torch.random.fork_rng(devices=[]):
+        layer = nn.Linear(1, 1)
+    layer.out_features, layer.in_features = weight.shape
     layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(bias)
     return layer
 
