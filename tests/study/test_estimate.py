@@ -195,3 +195,46 @@ def test_numbers_in_doubt_are_refused(rows, cells, message):
 def test_labels_of_ones_own_stay_as_they_are():
     rows = [{"predicted_stance": n, "p_none": 0.3, "p_mild": 0.7} for n in ("none", "mild")]
     assert {cell.label for cell in stancekit.estimate(rows)} == {"none", "mild"}
+
+
+def test_where_counts_a_part_and_keeps_the_sheet(tmp_path, rows):
+    sheet = gold_for(tmp_path, rows)
+    north = [c for c in stancekit.estimate(rows, sheet, by="region") if c.group == "north"]
+    for condition in ("region=North", "region != south"):
+        part = list(stancekit.estimate(rows, sheet, where=condition))
+        assert [(c.rows, c.gold) for c in part] == [(c.rows, c.gold) for c in north]
+        assert [c.share for c in part] == pytest.approx([c.share for c in north], abs=0.02)
+    with pytest.raises(InputError, match="No row has nort as its region.*north, south"):
+        stancekit.estimate(rows, sheet, where="region=nort")
+
+
+def test_estimate_writes_a_table_and_spares_its_inputs(command, tmp_path, rows):
+    write_csv(tmp_path / "out.csv", rows)
+    gold_for(tmp_path, rows, name="s.csv")
+    words = "estimate", "out.csv", "--gold", "s.csv"
+    cells = json.loads(command(*words, "--json", "-o", "shares.csv").stdout)
+    written = read_csv(tmp_path / "shares.csv")
+    assert [float(row["low"]) for row in written] == [cell["low"] for cell in cells]
+    assert "would replace an input" in command(*words, "-o", "s.csv").stderr
+    assert "label --merge" in command(*words, "--gold", "other.csv").stderr
+    assert "goes after --gold" in command("estimate", "out.csv", "s.csv").stderr
+
+
+def test_a_sheet_takes_a_label_map_and_a_column_of_ones_own(tmp_path, rows):
+    sheet = gold_for(tmp_path, rows, name="s.csv")
+    before, codes = (
+        stancekit.estimate(rows, sheet).to_list(),
+        {"1": "favor", "2": "against", "3": "neutral"},
+    )
+    code_of = {label: code for code, label in codes.items()}
+    write_csv(sheet, [r | {"label": "", "Mine": code_of[r["label"]]} for r in read_csv(sheet)])
+    assert stancekit.estimate(rows, sheet, label_column="mine", label_map=codes).to_list() == before
+    with pytest.raises(InputError, match=r'"\d" in line 2, "\d" in line 3'):
+        stancekit.estimate(rows, sheet, label_column="mine")
+
+
+def test_a_regression_names_the_term_that_has_too_few_labels(tmp_path, rows):
+    rows = [row | {"region": "isle"} if n < 4 else row for n, row in enumerate(rows)]
+    sheet = gold_for(tmp_path, rows, 400)
+    assert "region: isle" in str(stancekit.estimate(rows, sheet, regress="region"))
+    assert stancekit.estimate(rows, sheet, regress="region", where="region!=isle").coefficients

@@ -32,6 +32,7 @@ def _study(
     assume_random: bool,
     unit: Unit,
     reposts: bool,
+    where: Fields,
 ) -> estimating.Study:
     # The reader's options are for the predictions, apart from --label-column and --sheet.
     for_gold = replace(call.reading, encoding=None, columns_must_exist=False)
@@ -43,7 +44,7 @@ def _study(
         trained |= frozenset() if model is None else call.model(model, None).training_rows
         table = corpora.read(gold, for_gold, call.progress, needs_text=False)
         labels = gold_labels.read(population, table, assume_random, trained)
-    return estimating.Study(population, labels, unit, reposts)
+    return estimating.Study(population, labels, unit, reposts, fields_in(where))
 
 
 def sample(
@@ -86,6 +87,7 @@ def estimate(
     by: Fields = None,
     unit: Unit = "post",
     reposts: bool = True,
+    where: Fields = None,
     regress: Fields = None,
     width: float = 0.1,
     assume_random: bool = False,
@@ -95,8 +97,9 @@ def estimate(
     """Each label's share for each target and group. `gold` corrects them, and gives intervals.
 
     `model` is the trained one behind predictions that have no sidecar, such as a data frame.
+    `where` counts only the rows that meet conditions such as "region=north,east" or "author!=bot".
     """
-    study = _study(Call(settings), predictions, gold, model, assume_random, unit, reposts)
+    study = _study(Call(settings), predictions, gold, model, assume_random, unit, reposts, where)
     result = estimating.estimate(study, fields_in(by), width)
     if regress:
         from stancekit.study.finding import regressing
@@ -113,6 +116,7 @@ def report(
     by: Fields = None,
     unit: Unit = "post",
     reposts: bool = True,
+    where: Fields = None,
     authors: bool = False,
     title: str | None = None,
     assume_random: bool = False,
@@ -124,7 +128,7 @@ def report(
 
     if output:
         reporting.check_destination(Path(output))
-    study = _study(Call(settings), predictions, gold, model, assume_random, unit, reposts)
+    study = _study(Call(settings), predictions, gold, model, assume_random, unit, reposts, where)
     result = reporting.report(study, fields_in(by), authors, title)
     if output:
         result.save(output)

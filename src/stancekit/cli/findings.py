@@ -26,6 +26,10 @@ _COUNTING = {
         Path | None, Option(metavar="SHEET", help="A labelled sample, to correct the shares.")
     ],
     "by": _fields("A column, or hour, day, week, month, quarter or year. Repeat it for several."),
+    "where": Annotated[
+        list[str] | None,
+        Option(metavar="FIELD=A,B", help="Count only these rows, or with !=, all others."),
+    ],
     "assume_random": Annotated[
         bool | None, Option("--assume-random", help="Take gold from elsewhere as a random sample.")
     ],
@@ -115,6 +119,9 @@ def label(
 @sharing(_COUNTING, READER)
 def estimate(
     predictions: Predictions,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Also write a table, as .csv.")
+    ] = None,
     unit: Unit = "post",
     reposts: Reposts = True,
     regress: Annotated[
@@ -125,14 +132,16 @@ def estimate(
         float, Option(metavar="SHARE", help="Tell how many labels an interval this wide takes.")
     ] = 0.1,
     differences: Annotated[
-        bool, Option("--differences", help="With --json, list differences between the groups.")
+        bool, Option("--differences", help="With -o or --json, give the differences.")
     ] = False,
     as_json: options.Json = False,
     **settings: Any,
 ) -> None:
     """Give each label's share, corrected by a labelled sample."""
-    from stancekit.study.finding.estimates import records
+    from stancekit.study.finding.estimates import check_destination
 
+    if output:
+        check_destination(output, [*predictions, *filter(None, [settings["gold"]])])
     with showing_progress() as progress:
         result = stancekit.estimate(
             predictions,
@@ -143,10 +152,12 @@ def estimate(
             progress=progress,
             **settings,
         )
+    part = "coefficients" if regress else "differences" if differences else "cells"
+    if output:
+        result.save(output, part)
     if not as_json:
         return show(result)
-    items = result.coefficients if regress else result.differences if differences else result.cells
-    print(json.dumps(records(items), indent=2))
+    print(json.dumps(result.records_of(part), indent=2))
     return say("\n".join(result.remarks))
 
 

@@ -67,6 +67,8 @@ class Sheet:
     rows: list[Row]
     #: How `sample` drew it, and from what.
     design: dict[str, Any] = field(default_factory=dict)
+    #: Where `editing` kept the file as another program had saved it.
+    copy: Path | None = field(default=None, compare=False)
 
     @property
     def columns(self) -> list[str]:
@@ -163,6 +165,27 @@ def read(data: Any) -> Sheet:
     return in_part(table.filled_parts[0])
 
 
+def _spell_answers(sheet: Sheet, part: Part) -> None:
+    """Write each answer as its label is spelled, and tell of all that are no label at once."""
+    exact = {choice.casefold(): choice for choice in ("", *sheet.choices)}
+    known = {canonical(choice): choice for choice in sheet.choices}
+    meant = {key.strip().casefold(): value for key, value in part.options.label_map.items()}
+    own = _tidy(part.columns.named(part.options.label_column or LABEL) or LABEL)
+    numbers, wrong = (number for block in part.blocks() for number in block.numbers), []
+    for row, number in zip(sheet.rows, numbers, strict=True):
+        row[LABEL] = row[own] or row[LABEL]
+        for name in filter(is_answer, row):
+            said = meant.get(row[name].strip().casefold(), row[name])
+            if (label := exact.get(said.strip().casefold(), known.get(canonical(said)))) is None:
+                wrong.append(f'"{listing([row[name]])}" in {part.source.unit} {number}')
+            row[name] = label or ""
+    if wrong:
+        raise InputError(
+            f"{part.source.name} has the label {listing(wrong)}.\n"
+            f"Use {listing(sheet.choices)}, or leave it empty."
+        )
+
+
 def in_part(part: Part) -> Sheet:
     file = part.source.name
     names = list(part.types)
@@ -189,17 +212,7 @@ def in_part(part: Part) -> Sheet:
             f"{file} has rows with the same key.\n"
             f'Keep each row once. A second coder\'s answers go in a column "{column_of("NAME")}".'
         )
-    exact = {choice.casefold(): choice for choice in ("", *sheet.choices)}
-    known = {canonical(choice): choice for choice in sheet.choices}
-    for row in rows:
-        for name in filter(is_answer, row):
-            label = exact.get(row[name].strip().casefold(), known.get(canonical(row[name])))
-            if label is None:
-                raise InputError(
-                    f'{file} has the label "{listing([row[name]])}" in the row with the key '
-                    f"{listing([row['key']])}.\nUse {listing(sheet.choices)}, or leave it empty."
-                )
-            row[name] = label
+    _spell_answers(sheet, part)
     if len(sheet.coders) == 1:
         sheet.unsettle()
     return sheet
@@ -246,7 +259,8 @@ def editing(path: Path) -> Iterator[Sheet]:
                 return
             if not is_ours:
                 now = f"{datetime.now():%Y%m%d-%H%M%S-%f}"
-                shutil.copy2(path, path.with_stem(f"{path.stem}.before-{now}"))
+                sheet.copy = path.with_stem(f"{path.stem}.before-{now}")
+                shutil.copy2(path, sheet.copy)
             sheet.write(path)
     except OSError as error:
         raise StancekitError(

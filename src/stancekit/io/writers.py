@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from stancekit.core.errors import InputError
 from stancekit.io import cells
 from stancekit.io.spreadsheet import guarded
-from stancekit.io.store import check_suffix
+from stancekit.io.store import atomic, check_suffix
 
 Writer = Callable[[IO[bytes], pa.Schema, Iterable[pa.Table]], None]
 
@@ -139,6 +139,12 @@ WRITERS: dict[str, Writer] = {
 def writer_for(path: Path) -> Writer:
     check_suffix(path, list(WRITERS))
     return WRITERS[path.suffix.lower()]
+
+
+def write_records(path: Path, records: list[dict[str, Any]]) -> None:
+    write, table = writer_for(path), pa.Table.from_pylist(records)
+    with atomic(path) as draft, draft.open("wb") as file:
+        write(file, table.schema, [table])
 
 
 def check_fits(path: Path, rows: int, tables: Iterable[pa.Table]) -> None:

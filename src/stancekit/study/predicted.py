@@ -10,7 +10,7 @@ from stancekit.core.errors import InputError, listing
 from stancekit.core.labels import map_labels, ordered
 from stancekit.core.post import Example
 from stancekit.io import cells
-from stancekit.io.columns import are_predictions
+from stancekit.io.columns import SHEET_MARK, are_predictions
 from stancekit.io.corpus import Corpus
 from stancekit.io.numbers import numbers_in
 from stancekit.jobs.examples import examples_of
@@ -29,11 +29,14 @@ class Predictions:
 
 def read_predictions(corpus: Corpus) -> Predictions:
     names = [name for part in corpus.filled_parts for name in part.types]
-    if not all(part.columns.named("predicted_stance") for part in corpus.filled_parts):
-        raise InputError(
-            f"{corpus.name} has no column predicted_stance. Its columns are: {listing(names)}.\n"
-            "Pass a file that stancekit predict wrote."
-        )
+    for part in corpus.filled_parts:
+        if not part.columns.named("predicted_stance"):
+            raise InputError(
+                f"{part.source.name} has no column predicted_stance. Its columns are: "
+                f"{listing(list(part.types))}.\nPass a file that stancekit predict wrote."
+                + " A label sheet goes after --gold."
+                * (SHEET_MARK in part.types)
+            )
     places, stances = cells.coded(corpus.column("predicted_stance"))
     where = f'The column "predicted_stance" of {corpus.name}'
     # The user's own columns, such as p_value, come before ours.

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from stancekit.core.errors import counted
 from stancekit.core.printed import Printed
+from stancekit.io import label_sheet, store, writers
 from stancekit.pages.templating import page
 from stancekit.text.tables import percent, plain_table
 
@@ -15,6 +18,12 @@ UNCORRECTED = "Uncorrected shares are counts of the model's labels, and can be f
 _MOST_LINES = 60
 
 Table = tuple[list[str], list[list[str]]]
+
+
+def check_destination(path: Path, inputs: Sequence[Path] = ()) -> None:
+    writers.writer_for(path)
+    store.check_destination(path, inputs)
+    label_sheet.check_holds_no_answers(path)
 
 
 @dataclass(frozen=True)
@@ -169,6 +178,14 @@ class Estimate(Printed):
         """The cells, as `pandas.DataFrame` takes them."""
         return records(self.cells)
 
+    def save(self, path: str | PathLike[str], part: str = "cells") -> None:
+        """Write the `cells`, `differences` or `coefficients` as a table."""
+        check_destination(path := Path(path))
+        writers.write_records(path, self.records_of(part))
+
+    def records_of(self, part: str) -> list[dict[str, Any]]:
+        return records(getattr(self, part))
+
     @property
     def remarks(self) -> list[str]:
         kinds, lines = {cell.corrected for cell in self.cells}, []
@@ -183,7 +200,7 @@ class Estimate(Printed):
             lines.append(
                 f"Intervals no wider than {100 * self.width:g} points take about "
                 f"{counted(self.more_labels, 'more label')}."
-                + f" Add rows with stancekit sample --more -n {to_draw}."
+                + f" To add rows, run your sample command with --more -n {to_draw}."
                 * (to_draw > 0)
             )
         return lines + self.notes
@@ -195,7 +212,7 @@ class Estimate(Printed):
     def __str__(self) -> str:
         parts = [
             plain_table(header, lines[:_MOST_LINES])
-            + f"\n... and {len(lines) - _MOST_LINES:,} more, which --json lists."
+            + f"\n... and {len(lines) - _MOST_LINES:,} more, which -o and --json give."
             * (len(lines) > _MOST_LINES)
             for header, lines in self._tables()
         ]

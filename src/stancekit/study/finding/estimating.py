@@ -34,12 +34,18 @@ class Study:
     labels: Labels | None
     unit: str = "post"
     reposts: bool = True
+    where: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.unit not in ("post", "author"):
             raise InputError(f'--unit was given "{self.unit}". Give post or author.')
         self.names = self.labels.names if self.labels else self.population.labels
-        self.is_counted: Array = np.full(len(self.population), True)
+        self.is_wanted: Array = np.full(len(self.population), True)
+        for condition in self.where:
+            self.is_wanted &= grouping.meeting(self.population, condition)
+        if not (self.is_wanted & self.population.is_member).any():
+            raise InputError("No row with content meets every --where.")
+        self.is_counted: Array = self.is_wanted.copy()
         if not self.reposts:
             self.is_counted &= ~self.population.is_repost
             if not self.is_counted.any():
@@ -137,7 +143,9 @@ class Study:
     @property
     def notes(self) -> list[str]:
         notes = notes_on(self.population.corpus) + (self.labels.notes if self.labels else [])
-        if left := int((~self.is_counted).sum()):
+        if left := int((~self.is_wanted).sum()):
+            notes.append(f"--where left out {counted(left, 'row')}.")
+        if left := int((self.is_wanted & ~self.is_counted).sum()):
             notes.append(f"Left out {counted(left, 'repost')}.")
         if self.population.answers.failed.any():
             notes.append("Failed rows count in corrected shares, and not in uncorrected ones.")
@@ -145,6 +153,8 @@ class Study:
             if self.labels and self.labels.sheet and self.labels.sheet.design["unit"] != "author":
                 notes.append("Where a few authors write much, sample --unit author does better.")
             authors = self.population.authors
+            size = len(np.unique(authors.codes[self.is_counted & self.population.is_member]))
+            notes.append(f"These rows have {counted(size, 'author')}.")
             if nameless := int(
                 (authors.codes[self.population.is_member] >= len(authors.names)).sum()
             ):

@@ -41,6 +41,13 @@ class Labels:
     waiting: int = 0
 
 
+def unanswered_note(rows: int) -> str:
+    return (
+        f"{counted(rows, 'drawn row')} had no answer, or were deleted. The shares are wrong if "
+        "coders passed over some kind of post, such as the hard or the neutral ones."
+    )
+
+
 def key_of(population: Population, row: int) -> str:
     return f"r{row + 1}-{population.digests[row]:016x}"
 
@@ -64,11 +71,13 @@ def _sought(population: Population, sheet: Sheet, digests: Array, is_same: bool)
     order = np.argsort(population.digests, kind="stable")
     lined_up, rng = population.digests[order], np.random.default_rng(0)
     ids, places = population.corpus.gathered(lambda block: block.ids), np.full(len(digests), -1)
+    is_free = np.ones(len(population) + 1, bool)
     for place, (row, digest) in enumerate(zip(sheet.rows, digests, strict=True)):
         copies = order[lined_up.searchsorted(digest) : lined_up.searchsorted(digest, "right")]
-        copies = rng.permutation(np.setdiff1d(copies, places[:place]))
+        copies = rng.permutation(copies[is_free[copies]])
         named = copies[ids.take(copies).to_numpy() == row.get("id")]
         places[place] = [*named[:1], *copies[: int(is_same)], -1][0]
+        is_free[places[place]] = False
     return places
 
 
@@ -146,10 +155,7 @@ def _from_sheet(population: Population, table: Corpus, assume_random: bool) -> L
                 f"the key {sheet.rows[unheard[0]]['key']}, and others of its stratum."
             )
     if (waiting := drawn - int(is_answered.sum())) > 0:
-        notes.append(
-            f"{counted(waiting, 'drawn row')} had no answer, or were deleted. If that was for "
-            "what they say, the shares are bent."
-        )
+        notes.append(unanswered_note(waiting))
     if disputed := sum(len(set(own)) > 1 for own in votes):
         notes.append(
             f"Coders differ on {counted(disputed, 'row')}, where each answer counts in part. "

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stancekit.core.answers import Array
-from stancekit.core.errors import InputError
+from stancekit.core.errors import InputError, listing
 from stancekit.io import cells
 from stancekit.study.finding.population import Groups, Population
 from stancekit.study.rows import field_values
@@ -98,6 +98,22 @@ def by_field(population: Population, field: str) -> Groups:
     if name in ("time", "date"):
         return _by_value(np.array(population.corpus.values(field), object))
     return _by_value(field_values(population.corpus, field))
+
+
+def meeting(population: Population, condition: str) -> Array:
+    """The rows that meet FIELD=A,B or FIELD!=A,B."""
+    field, sign, given = (own.strip() for own in condition.partition("="))
+    if not (sign and (name := field.removesuffix("!").strip()) and given):
+        raise InputError(f'--where was given "{condition}". Write FIELD=VALUE or FIELD!=VALUE.')
+    groups = by_field(population, name)
+    code_of = {value.casefold(): code for code, value in enumerate(groups.names)}
+    values = [given] if given.casefold() in code_of else [v.strip() for v in given.split(",")]
+    if absent := [value for value in values if value.casefold() not in code_of]:
+        raise InputError(
+            f"No row has {listing(absent)} as its {name}. The values are: {listing(groups.names)}."
+        )
+    codes = [code_of[value.casefold()] for value in values]
+    return np.isin(groups.codes, codes, invert=field.endswith("!"))
 
 
 def by_fields(population: Population, fields: Sequence[str]) -> Groups:

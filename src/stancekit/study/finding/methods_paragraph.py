@@ -7,36 +7,48 @@ from typing import Any
 
 from stancekit.core.errors import counted, listing
 from stancekit.core.version import __version__
+from stancekit.methods.base import MULTILINGUAL_ROUTE
 from stancekit.methods.routing import OTHERS
 from stancekit.study.finding import coding
 from stancekit.study.finding.estimating import Study
 
+_TARGETS_NAMED = 6
 
-def _model(facts: Mapping[str, Any]) -> str:
+
+def _model(facts: Mapping[str, Any], has_routed: bool = False) -> str:
     name = f"the method {facts.get('method', 'of a custom model')}"
     if members := facts.get("members"):
-        return f"an ensemble of {' and '.join(dict.fromkeys(map(_model, members)))}"
+        own_models = dict.fromkeys(_model(member, has_routed) for member in members)
+        return f"an ensemble of {' and '.join(own_models)}"
     named = [
         # A folder's path can hold its owner's name.
         (Path(own["name"]).name if Path(own["name"]).is_absolute() else own["name"])
         + (f" (revision {own['revision']})" if own.get("revision") else "")
         + (" for posts that are not in English" if key == OTHERS else "")
-        for key in ("backbone", "llm", OTHERS)
+        for key in ("backbone", "llm", *[OTHERS] * has_routed)
         if (own := facts.get(key))
     ]
     return name + (f" on {' and '.join(named)}" if named else "")
+
+
+def _has_routed(sidecar: Mapping[str, Any]) -> bool:
+    return any(MULTILINGUAL_ROUTE in name for name in sidecar["counts"]["decided_by"])
 
 
 def _predicting(study: Study) -> Iterator[str]:
     population, answers = study.population, study.population.answers
     size, targets = int(population.is_member.sum()), len(population.targets.names)
     rows = counted(size, "post") if targets == 1 else f"{size:,} pairs of a post and a target"
-    used = [
-        (facts["stancekit"], model) for facts in population.sidecars for model in facts["models"]
-    ]
-    ways = dict.fromkeys(f"stancekit {version}, using {_model(model)}" for version, model in used)
+    used = [(facts, model) for facts in population.sidecars for model in facts["models"]]
+    ways = dict.fromkeys(
+        f"stancekit {facts['stancekit']}, using {_model(model, _has_routed(facts))}"
+        for facts, model in used
+    )
     way = "; and ".join(ways) or "a model whose details were not kept with the predictions"
     yield f"We classified {rows} as {listing(population.labels, 30)} with {way}."
+    if targets <= _TARGETS_NAMED and all(names := population.targets.names):
+        quoted = ", ".join(f"“{name}”" for name in names)
+        yield f"The {'target was' if targets == 1 else 'targets were'} {quoted}."
     for _, model in used:
         if "student" in model:
             yield f"Most rows were labelled by a student of that model, {_model(model['student'])}."
@@ -44,7 +56,8 @@ def _predicting(study: Study) -> Iterator[str]:
         "had no content and were left out": ~population.is_member,
         "could not be classified": answers.failed,
         "were screened out as off-topic": population.is_off_topic,
-        "were reposts and were left out": ~study.is_counted,
+        "were reposts and were left out": study.is_wanted & ~study.is_counted,
+        "were outside the chosen subset and were left out": ~study.is_wanted,
     }
     yield from (f"{int(own.sum()):,} {fate}." for fate, own in kinds.items() if own.any())
     if study.unit == "author":

@@ -52,8 +52,15 @@ def _terms(fields: dict[str, Array | Groups], rows: Array) -> dict[str, Array]:
             )
         base = values.names[sizes.argmax()]
         for code in np.setdiff1d(np.flatnonzero(sizes), sizes.argmax()):
-            terms[f"{name}: {values.names[code]}, against {base}"] = codes == code
+            terms[f"{name}: {values.names[code]}, beside {base}"] = codes == code
     return terms
+
+
+def _rare_terms(study: Study, kept: Array, terms: dict[str, Array]) -> list[str]:
+    if not study.labels:
+        return []
+    rows = study.labels.gold.within(kept).rows
+    return [name for name, own in terms.items() if np.count_nonzero(own[rows]) < _LEAST_FOR_A_TERM]
 
 
 def _fits(study: Study, kept: Array, terms: Array) -> Iterator[tuple[str, regression.Fit | None]]:
@@ -72,8 +79,7 @@ def _fits(study: Study, kept: Array, terms: Array) -> Iterator[tuple[str, regres
                 gold = study.labels.gold.within(kept)
                 gold = replace(gold, truth=gold.truth[:, place])
                 rarer = min(gold.truth.sum(), len(gold) - gold.truth.sum())
-                is_seen = (terms[gold.rows] != 0).sum(0).min() >= _LEAST_FOR_A_TERM
-                if is_seen and rarer >= _LEAST_FOR_A_TERM * terms.shape[1]:
+                if rarer >= _LEAST_FOR_A_TERM * terms.shape[1]:
                     scores = study.scores[rows, place]
                     fit = regression.corrected(terms, weights, scores, gold, clusters)
         yield label, fit
@@ -110,9 +116,15 @@ def regress(study: Study, names: Sequence[str], notes: list[str]) -> list[Coeffi
         if np.linalg.matrix_rank(matrix.T @ matrix) < len(terms):
             notes.append(f"No regression for {target or 'these posts'}: a term repeats others.")
             continue
+        if rare := _rare_terms(study, kept, terms):
+            notes.append(
+                f"No regression for {target or 'these posts'}: under {_LEAST_FOR_A_TERM} gold rows "
+                f"have the term {listing(rare)}. Label more, or leave those rows out with --where."
+            )
+            continue
         for label, fit in _fits(study, kept, matrix):
             if not fit:
-                unfitted.append(f"{label} on {target}" if target else label)
+                unfitted.append(f"{label} ({target})" if target else label)
                 continue
             found += _coefficients(target, label, dict(zip(terms, scales, strict=True)), fit)
     if unfitted:

@@ -11,7 +11,7 @@ import numpy as np
 
 from stancekit.core.answers import OFF_TOPIC, Array
 from stancekit.core.errors import InputError, counted
-from stancekit.io import store
+from stancekit.io import sidecar, store
 from stancekit.io.pseudonyms import names_people
 from stancekit.pages import charts
 from stancekit.pages.colours import colours_of
@@ -27,6 +27,7 @@ from stancekit.study.finding.estimates import (
     table_of,
 )
 from stancekit.study.finding.estimating import Study, differences
+from stancekit.study.finding.gold import unanswered_note
 from stancekit.study.finding.methods_paragraph import methods_paragraph
 from stancekit.study.finding.population import Groups
 from stancekit.study.finding.sides import Side, sides_of
@@ -219,10 +220,15 @@ def report(study: Study, by: Sequence[str], with_authors: bool, title: str | Non
         accuracy = [table for own in named if (table := _accuracy(study, *own))[1]]
     gold = f", corrected by {counted(len(study.labels.gold), 'gold label')}" if study.labels else ""
     sides = _sides(study, ranked[:_TARGETS], with_authors)
+    warning = "" if study.labels else f"{UNCORRECTED} Label a sample to correct them."
+    if study.labels and study.labels.waiting:
+        warning = unanswered_note(study.labels.waiting)
+    if not population.sidecars and population.corpus.paths:
+        notes.append(f"The model is unknown: no {sidecar.SUFFIX} lies beside the predictions.")
     values = {
         "title": title or "Who is for and who is against",
         "lead": f"Shares of {study.unit}s in {counted(int(sizes.sum()), 'row')}{gold}.",
-        "warning": "" if study.labels else f"{UNCORRECTED} Label a sample to correct them.",
+        "warning": warning,
         "overview": table_of([cell for cell in whole if (cell.target or "") in listed]),
         "sections": [
             {"target": name or "All posts", "views": own, "sides": said}

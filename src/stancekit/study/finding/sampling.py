@@ -1,7 +1,7 @@
 """Draw rows of predictions into a sheet for people to label."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -32,8 +32,14 @@ class Sample(Printed):
     rows: int
     population: int
     strata: int
+    #: Where the sheet was kept, as a spreadsheet had saved it, before it was written anew.
+    copy: Path | None = None
 
     def __str__(self) -> str:
+        kept = f"\nIt has plain values only. Other tabs and formats are kept in {self.copy}."
+        return self._summary() + kept * bool(self.copy)
+
+    def _summary(self) -> str:
         drawn = f"{self.rows:,} of {counted(self.population, 'row')}"
         if self.role == "training":
             return f"{self.path} holds {drawn}, the least certain, for training."
@@ -169,4 +175,5 @@ def extend(population: Population, path: Path, count: int) -> Sample:
             raise InputError(
                 f"{path} was not drawn from these rows.\nGive the predictions that it came from."
             )
-        return _fill(population, sheet, count, path)
+        drawn = _fill(population, sheet, count, path)
+    return replace(drawn, copy=sheet.copy)
