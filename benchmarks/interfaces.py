@@ -13,7 +13,7 @@ from stancekit.methods import METHODS, method_named
 
 # Small weights, so that a method's own work shows beside its model's.
 LLM, ENCODER = "google/flan-t5-small", "sentence-transformers/all-MiniLM-L6-v2"
-BACKBONES = {"nli": None, "subjectivity": None, "prism": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+OWN_BACKBONE = "nli", "subjectivity", "prism"
 TARGET = "the claim in the first post"
 
 
@@ -43,8 +43,8 @@ def every_method(data, folder):
         rows = [r | {"label": labels[n % 2]} for n, r in enumerate(posts_of(data, 16))]
         llm = {"llm": LLM} if method.needs_llm else {}
         options = {"epochs": 1} if method.options_type.takes("epochs") else {}
-        if method.options_type.takes("backbone"):
-            options["backbone"] = BACKBONES.get(name, ENCODER)
+        if method.options_type.takes("backbone") and name not in OWN_BACKBONE:
+            options["backbone"] = ENCODER
         if method.needs_labels:
             stancekit.train(rows, method=name, options=options, zero_shot=False, output=own, **llm)
         else:

@@ -83,7 +83,7 @@ def test_inspect(command):
 @pytest.mark.parametrize(
     ("arguments", "status", "advice"),
     [
-        ("predict absent.csv -t a", 2, "no file or folder absent.csv"),
+        ("predict absent.csv -t a", 2, "no file or folder"),
         ("predict other.csv -t a", 2, "--text-column"),
         ("predict posts.csv --text-column x", 2, "id, text, target, label"),
         ("predict numbers.csv", 2, '-t "nuclear power"'),

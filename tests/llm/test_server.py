@@ -249,7 +249,9 @@ def test_a_real_server(command, tmp_path):
         "--port",
         str(port),
     ]
-    with subprocess.Popen([*line, "--device", "cpu", "--dtype", "float32"]) as server:
+    # This server downloads for itself, and an inherited timeout may be too long for its client.
+    env = os.environ | {"HF_HUB_ETAG_TIMEOUT": "600"}
+    with subprocess.Popen([*line, "--device", "cpu", "--dtype", "float32"], env=env) as server:
         try:
             for _ in range(600):
                 assert server.poll() is None

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import labelled_rows, write_csv
+from support import labelled_rows, read_csv, write_csv
 
 import stancekit
 from stancekit import InputError
@@ -100,3 +100,32 @@ def test_train_and_compare_as_commands(command, tmp_path):
 def test_a_second_file_must_pose_the_same_task(change, role):
     with pytest.raises(InputError):
         stancekit.compare(ROWS, METHODS, **{role: [row | change for row in labelled_rows(9, 1)]})
+
+
+def test_a_backbone_of_the_wrong_kind_is_refused_before_any_training(tiny_bert):
+    stages = []
+    with pytest.raises(InputError, match="prism:backbone=ID"):
+        stancekit.compare(
+            labelled_rows(60),
+            ["finetune", "prism"],
+            backbone=tiny_bert,
+            progress=lambda stage, *_: stages.append(stage),
+        )
+    assert not any(stage.startswith("finetune") for stage in stages)
+
+
+def test_with_nothing_to_train_every_row_is_a_test_row(tmp_path, tiny_deberta):
+    rows, output = labelled_rows(30), tmp_path / "table.csv"
+    found = stancekit.compare(rows, ["nli"], backbone=tiny_deberta, output=output)
+    assert found.splits == {"test": {"train": 0, "dev": 0, "test": 30}}
+    assert f"backbone={tiny_deberta}" in str(found)
+    assert float(read_csv(output)[0]["macro_f1"]) == found.results[0].mean["macro_f1"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"method": "tfidf"}, "methods="), ({"options": {"k": 1}}, "None of these.*Theirs are: c")],
+)
+def test_a_setting_that_would_do_nothing_is_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        stancekit.compare(labelled_rows(60), ["majority", "tfidf"], **settings)

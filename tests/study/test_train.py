@@ -138,3 +138,24 @@ def test_a_killed_training_resumes_to_the_same_model(tmp_path, tiny_deberta):
     )
     assert min(done for stage, done in steps if stage == "Training") == 7
     assert resumed.contents == train(source, **settings).contents
+
+
+def test_a_model_remembers_its_only_target(tmp_path):
+    rows = [{"text": row["text"], "label": row["label"]} for row in labelled_rows(60)]
+    target = stancekit.Target("trams", "A new line.", ("light rail",))
+    settings = {"method": "tfidf", "zero_shot": False}
+    trained = stancekit.train(rows, target=target, output=tmp_path / "m", **settings)
+    assert stancekit.load(tmp_path / "m").only_target == trained.only_target == target
+    assert stancekit.predict(["a post"], model=tmp_path / "m")["target"].to_pylist() == ["trams"]
+    assert stancekit.evaluate(rows, model=trained).macro_f1 > 0.9
+    own = stancekit.predict([{"text": "a post", "target": "buses"}], model=trained)
+    assert own["target"].to_pylist() == ["buses"]
+    with pytest.raises(InputError, match="answer alike"):
+        stancekit.predict(["a post"], ["trams", "buses"], model=stancekit.train(rows, **settings))
+
+
+def test_a_typing_slip_is_not_mapped_to_another_label():
+    rows = labelled_rows(60)
+    rows[0]["label"] = "agianst"
+    with pytest.raises(InputError, match="agianst=against"):
+        stancekit.train(rows, method="tfidf")

@@ -14,6 +14,7 @@ from stancekit.io import corpus as corpora
 from stancekit.io import documents as labelled_documents
 from stancekit.io import model_folder, store
 from stancekit.io.codebook import Targets, resolve_targets
+from stancekit.jobs.examples import targets_for
 from stancekit.jobs.surroundings import IMAGES_IGNORED, Needs
 from stancekit.methods import Recipe
 from stancekit.methods.base import Method
@@ -87,6 +88,7 @@ def evaluate(
     corpus.require("label")
     if predictions is None:
         chosen = call.model(model, labels)
+        targets = targets_for(chosen, corpus, targets)
         labelled = read_labelled(corpus, targets, call.needs(), call.progress)
         return evaluation.evaluate_model(
             labelled, chosen, call.progress, evaluation.groups_of(labelled, by)
@@ -129,9 +131,11 @@ def compare(
 ) -> comparison_table.Comparison:
     """Train and test methods on the same rows. An interrupted call goes on where it stopped.
 
-    Each method is a name, or "name:key=value,key=value". `output` ends in .json, .md or .txt.
+    Each method is a name, or "name:key=value,key=value". `output` is a .json, .md, .txt or .csv.
     """
     call, notes = Call(settings), list[str]()
+    if call.method:
+        raise InputError("compare takes several. Name them as methods=[...], and not method=.")
     corpus = call.read(data)
     others = [None if given is None else call.read(given) for given in (test, dev)]
     if output:
@@ -152,6 +156,9 @@ def compare(
         contenders, protocol, rows, test_rows, dev_rows, metric, call.runtime, call.progress
     )
     result.notes += dict.fromkeys(notes)
+    if shared := call.options | ({"llm": call.runtime.llm} if call.runtime.llm else {}):
+        settings_used = ", ".join(f"{key}={value}" for key, value in shared.items())
+        result.notes.append(f"Methods that take them had {settings_used}.")
     if output:
         result.save(output)
     return result

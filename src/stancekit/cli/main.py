@@ -4,16 +4,30 @@ import errno
 import io
 import sys
 import warnings
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 from typer import Exit, Option, Typer
+from typer.core import TyperCommand
 
 from stancekit.cli import commands, findings, learning
 from stancekit.cli.corpus import corpus
 from stancekit.cli.display import say
 from stancekit.cli.process import tune
-from stancekit.core.errors import StancekitError
+from stancekit.core.errors import InputError, StancekitError
 from stancekit.core.version import __version__
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of an option that is given twice, Typer would silently keep the last."""
+        for option, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                name = option.opts[0]
+                coders = " Join coders' sheets with stancekit label --merge." * (name == "--gold")
+                raise InputError(f"{name} is given {times} times, and takes one value.{coders}")
+        return super().parse_args(ctx, args)
+
 
 app = Typer(
     add_completion=False,
@@ -28,7 +42,7 @@ for command in (
     *(learning.train, learning.evaluate, learning.compare),
     *(commands.network, corpus, commands.serve),
 ):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _print_version(wanted: bool) -> None:

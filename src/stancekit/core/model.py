@@ -12,7 +12,7 @@ from stancekit.core.answers import Answers
 from stancekit.core.errors import InputError, listing
 from stancekit.core.evidence import Evidence
 from stancekit.core.labels import canonical
-from stancekit.core.post import Example
+from stancekit.core.post import Example, Target
 from stancekit.core.progress import Progress
 
 THREAD, IMAGES, HISTORY = "thread", "images", "history"
@@ -23,6 +23,8 @@ class Model(ABC):
     needs_target = True
     #: The only targets that it can judge, in lower case, if there is such a limit.
     known_targets: tuple[str, ...] | None = None
+    #: The target of all the rows that it learned from, if they had one and the same.
+    only_target: Target | None = None
     #: What it takes in besides a post's text. An example is given only what is named here.
     reads: frozenset[str] = frozenset()
     #: Names of the text columns that `predict` adds in `Answers.extras`.
@@ -79,6 +81,7 @@ class Wrapper(Model):
         self.needs_target, self.known_targets = model.needs_target, model.known_targets
         self.chunk_size, self.remembers = model.chunk_size, model.remembers
         self.training_rows, self.reads = model.training_rows, model.reads
+        self.only_target = model.only_target
 
 
 class _Narrowed(Wrapper):

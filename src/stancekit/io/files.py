@@ -59,7 +59,10 @@ def expand(paths: Iterable[Path], ignored: list[Path]) -> list[Path]:
     files: list[Path] = []
     for path in paths:
         if path != STANDARD_INPUT and not path.exists():
-            raise InputError(f"There is no file or folder {path}. Check its name and place.")
+            quotes = "\nPut quotes around a target of several words." * path.name.isalpha()
+            raise InputError(
+                f'There is no file or folder "{path}". Check its name and place.{quotes}'
+            )
         found = list(_in_folder(path, ignored)) if path.is_dir() else [path]
         if not found:
             raise InputError(f"The folder {path} holds no file that ends in {', '.join(_KNOWN)}.")

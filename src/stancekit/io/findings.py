@@ -107,6 +107,10 @@ class Inspection(Printed):
             "Labels": self.labels,
         }.items():
             yield f"{title}: {tally(counts) or 'none'}"
+        if self.threads.get("orphans"):
+            yield "  Orphans reply to posts that are not here. Give any file that has those too."
+        if not self.labels:
+            yield "  If a column holds labels, name it with --label-column."
         span = "{first} to {last}".format(**self.dates) if self.dates.get("first") else "none"
         if self.dates.get("unparsed"):
             span += "; {unparsed:,} not understood, such as {example}".format(**self.dates)

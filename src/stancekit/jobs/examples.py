@@ -5,6 +5,9 @@ from itertools import compress
 
 import numpy as np
 
+from stancekit.core.errors import InputError
+from stancekit.core.labels import are_stances
+from stancekit.core.model import Model
 from stancekit.core.post import Example, Target
 from stancekit.io import cells
 from stancekit.io.corpus import Corpus
@@ -32,6 +35,16 @@ def examples_to_ask(
         filled = np.repeat(~block.empty, len(targets) or 1)
         examples = compress(examples_of(block, targets, from_column), filled)
         yield from (example for example in examples if example.target or not from_column)
+
+
+def targets_for(model: Model, corpus: Corpus, given: list[Target]) -> list[Target]:
+    """Where neither the user nor a column names a target, the model's only one stands in."""
+    if len(given) > 1 and not model.needs_target and are_stances(model.labels):
+        raise InputError(
+            "This model was trained with no target, so it would answer alike for each.\n"
+            "Leave out -t, or train it again with -t."
+        )
+    return given or ([model.only_target] if model.only_target and not corpus.has("target") else [])
 
 
 def require_targets(corpus: Corpus) -> None:

@@ -132,7 +132,7 @@ class Surroundings:
         found: list[Example | None] = []
         size = _POSTS_AT_A_TIME // self.cost
         for start in range(0, len(examples), size):
-            progress("Reading threads and images", start, len(examples))
+            progress("Gathering posts", start, len(examples))
             found += self.attach(examples[start : start + size])
         if failed := sum(example is None for example in found):
             raise StancekitError(

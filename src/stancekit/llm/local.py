@@ -200,7 +200,7 @@ class Local:
             ids = torch.tensor([prefix], device=self._hardware.device)
             self._prefix = (
                 prefix,
-                self.model(input_ids=ids, use_cache=True, logits_to_keep=1).past_key_values,
+                self.model(input_ids=ids, use_cache=True, logits_to_keep=1)[self._cache_keyword],
             )
         cache = copy.deepcopy(self._prefix[1])
         cache.reorder_cache(torch.zeros(rows, dtype=torch.long, device=self._hardware.device))

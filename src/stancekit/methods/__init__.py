@@ -32,7 +32,7 @@ METHODS = {
 
 def method_named(name: str) -> type[Method]:
     if not (path := METHODS.get(name.strip().lower())):
-        raise InputError(f'There is no method "{name}". The methods are: {listing(METHODS)}.')
+        raise InputError(f'There is no method "{name}". The methods are: {listing(METHODS, 30)}.')
     module, _, attribute = path.partition(":")
     method: type[Method] = getattr(import_module(module), attribute)
     return method
@@ -52,6 +52,10 @@ class Recipe:
     @property
     def reads(self) -> frozenset[str]:
         return self.method.reads_with(self.options)
+
+    @property
+    def must_learn(self) -> bool:
+        return self.method.needs_labels and not self.method.works_untrained
 
     def describe(self) -> dict[str, Any]:
         """A file that an option names counts by its last change."""
@@ -79,9 +83,15 @@ def recipes(specs: Sequence[str], shared: Mapping[str, Any] | None = None) -> li
         pairs = re.split(r",\s*(?=[\w-]+=)", rest[0]) if rest else []
         parsed.append((method_named(name), dict(pair.split("=", 1) for pair in pairs)))
     taken = {key for key in shared if any(m.options_type.takes(key) for m, _ in parsed)}
+    if len(parsed) > 1 and (unknown := sorted(shared.keys() - taken)):
+        known = sorted({key for method, _ in parsed for key in method.options_type.model_fields})
+        raise InputError(
+            f'None of these methods has the option "{unknown[0]}". '
+            f"Theirs are: {listing(known, 60) or 'none'}."
+        )
     found = []
     for method, own in parsed:
-        # An option that no method has is passed on, so that the first refuses it.
+        # An option that no method has is passed on, so that the method refuses it.
         given = {k: v for k, v in shared.items() if method.options_type.takes(k) or k not in taken}
         found.append(Recipe(method, method.options_type.parse(method.name, given | own)))
     return found

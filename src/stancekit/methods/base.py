@@ -14,7 +14,7 @@ from stancekit.core.answers import Answers, Array
 from stancekit.core.errors import InputError, listing
 from stancekit.core.labels import STANCES, are_stances
 from stancekit.core.model import THREAD, Model
-from stancekit.core.post import Example
+from stancekit.core.post import Example, Target
 from stancekit.core.progress import Progress, silent
 from stancekit.core.runtime import Runtime
 from stancekit.io import model_folder
@@ -122,6 +122,8 @@ class Method(Model):
         self.reads = self.reads_with(self.options)
         digests = np.frombuffer(contents.files.get(TRAINING_ROWS, b""), "<u8")
         self.training_rows = frozenset(digests.tolist())
+        if only := contents.manifest.get("only_target"):
+            self.only_target = Target(only["name"], only["description"], tuple(only["aliases"]))
 
     def __reduce__(self) -> tuple[type[Self], tuple[Contents, Runtime]]:
         """A cluster's worker builds its own copy, on its own device."""

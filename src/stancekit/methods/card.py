@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from stancekit.core.errors import counted
+from stancekit.core.errors import counted, listing
 from stancekit.text.tables import percent, plain_table
 
 _FEW_DEV_ROWS = 100
@@ -14,7 +14,7 @@ def card(manifest: Mapping[str, Any]) -> str:
     """Users' labels and targets go in a code block, where no markup in them takes effect."""
     facts = {key: value for key, value in manifest.items() if key != "notes"}
     block = json.dumps(facts, indent=2, ensure_ascii=False).replace("\n", "\n    ")
-    target = ' -t "TARGET"' if manifest["needs_target"] else ""
+    target = ' -t "TARGET"' if manifest["needs_target"] and "only_target" not in manifest else ""
     sections = [
         f"# A stancekit model: {manifest['method']}",
         "Use it with:",
@@ -33,9 +33,10 @@ def training_report(manifest: Mapping[str, Any]) -> str:
     scores = facts["dev_scores"]
     ours = scores[method]
     table = [[name, *map(percent, figures.values())] for name, figures in scores.items()]
+    tally = listing(f"{size:,} {label}" for label, size in facts.get("labels", {}).items())
     lines = [
         *facts["notes"],
-        f"Trained on {counted(facts['rows'], 'row')}.",
+        f"Trained on {counted(facts['rows'], 'row')}{tally and f': {tally}'}.",
         plain_table([counted(facts["dev_rows"], "dev row"), *ours], table),
     ]
     advice = {

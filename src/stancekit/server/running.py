@@ -18,7 +18,12 @@ _MOST_CONNECTIONS, _SECONDS_TO_DRAIN = 1_000, 120
 
 def _invalid(request: Request, error: Any) -> JSONResponse:
     """FastAPI's own answer repeats the input, which need not be writable as JSON."""
-    first = error.errors()[0]
+    # Where a value may be of several kinds, the kind that got furthest is the one that was meant.
+    first = max(error.errors(), key=lambda own: len(own["loc"]))
+    if first["type"] == "json_invalid":
+        return JSONResponse(
+            {"detail": "The body is not JSON. Its strings take double quotes."}, 422
+        )
     place = listing([".".join(map(str, first["loc"]))]).encode(errors="replace").decode()
     return JSONResponse({"detail": f"{place}: {first['msg']}"}, 422)
 

@@ -46,10 +46,11 @@ class Question(_Strict):
 
     def examples(self, model: Model, most: int) -> list[Example]:
         shared = [self.target] if isinstance(self.target, str) else self.target or []
+        usual = list(map(Target, shared)) or list(filter(None, [model.only_target]))
         found: list[Example] = []
         for number, given in enumerate(self.posts, 1):
             own = PostIn.model_construct(text=given) if isinstance(given, str) else given
-            targets = [Target(name) for name in ([own.target] if own.target else shared)]
+            targets = [Target(own.target)] if own.target else usual
             if model.needs_target and not targets:
                 raise InputError(f'Post {number} has no target. Give "target".')
             if len(found) + len(targets or [None]) > most:
@@ -130,7 +131,13 @@ def app_for(model: Model, token: str | None) -> FastAPI:
     @app.get("/", include_in_schema=False)
     async def page() -> HTMLResponse:
         return HTMLResponse(
-            scripted_page("try.html", has_token=bool(token), needs_target=model.needs_target)
+            # The page is open to anyone, so it does not show the model's own target.
+            scripted_page(
+                "try.html",
+                has_token=bool(token),
+                needs_target=model.needs_target,
+                has_own_target=bool(model.only_target),
+            )
         )
 
     return app

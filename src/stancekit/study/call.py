@@ -15,7 +15,7 @@ from stancekit.io import corpus as corpora
 from stancekit.io.codebook import Targets, resolve_targets
 from stancekit.io.corpus import Corpus
 from stancekit.io.options import ReadOptions
-from stancekit.jobs.examples import require_targets
+from stancekit.jobs.examples import require_targets, targets_for
 from stancekit.jobs.job import Job
 from stancekit.jobs.speed import Speed
 from stancekit.jobs.surroundings import Needs
@@ -95,7 +95,10 @@ class Call:
         if settings.get("dry_run") and not can_be_dry:
             raise InputError("Only predict_to and network take dry_run.")
         if unknown := set(settings) - set(Settings.__annotations__):
-            raise TypeError(f"Unknown keyword {listing(sorted(unknown))}.")
+            raise TypeError(
+                f"Unknown keyword {listing(sorted(unknown))}. "
+                "A method's own options, such as epochs, go in options={...}."
+            )
         given: dict[str, Any] = {
             key: value for key, value in settings.items() if value not in (None, "")
         }
@@ -132,7 +135,7 @@ class Call:
             recipe = methods.recipe(
                 self.method or ("prompt" if self.runtime.llm else "nli"), self.options
             )
-            if recipe.method.needs_labels and not recipe.method.works_untrained:
+            if recipe.must_learn:
                 raise InputError(
                     f"The method {recipe.name} learns from labelled posts.\n"
                     f"Run stancekit train --method {recipe.name}, then pass its folder to --model."
@@ -206,5 +209,8 @@ class Call:
         if model is None and not self.method and not targets:
             # Known before any model is fetched or imported.
             require_targets(corpus)
-        chosen = self.speed.screened(self.model(model, labels), targets)
-        return Job(chosen, corpus, targets, self.progress, self.needs())
+        chosen = self.model(model, labels)
+        targets = targets_for(chosen, corpus, targets)
+        return Job(
+            self.speed.screened(chosen, targets), corpus, targets, self.progress, self.needs()
+        )

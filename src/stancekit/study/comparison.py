@@ -120,10 +120,23 @@ def _check(
             f'There is no metric "{metric}" for these labels. Use one of: {listing(known)}.'
         )
     for name, contender in contenders.items():
-        if not isinstance(contender, Model):
-            contender.method.check_fits(Training(list(rows.examples), labels=rows.labels), runtime)
-        else:
+        if isinstance(contender, Model):
             _check_unseen(name, contender, test)
+            continue
+        method = contender.method
+        method.check_fits(Training(list(rows.examples), labels=rows.labels), runtime)
+        if getattr(contender.options, "backbone", None) or runtime.llm:
+            _check_backbone(contender, runtime)
+
+
+def _check_backbone(recipe: methods.Recipe, runtime: Runtime) -> None:
+    """A method that works with no labels takes one kind of model, and is quick to build."""
+    if recipe.method.options_type.takes("backbone") and not recipe.must_learn:
+        try:
+            recipe.fit(Training(), runtime)
+        except InputError as error:
+            advice = f"Give it a backbone of its own, as in {recipe.name}:backbone=ID."
+            raise InputError(f"{recipe.name}: {error}\n{advice}") from error
 
 
 def _check_unseen(name: str, model: Model, test: Rows) -> None:
@@ -141,6 +154,8 @@ def contenders(
     runtime: Runtime,
 ) -> dict[str, Contender]:
     specs = [specs] if isinstance(specs, str) else specs
+    if not isinstance(specs, Sequence) or not all(isinstance(spec, str) for spec in specs):
+        raise InputError("The second argument names the methods. Give test rows as test=.")
     if not specs and not folders:
         raise InputError(
             "There is nothing to compare. Name methods, as in --method tfidf --method finetune."
@@ -162,6 +177,9 @@ def compare(
     if test:
         test.check_like(rows)
     splits = protocol.splits(rows, test, dev)
+    learns = any(not isinstance(c, Model) and c.method.needs_labels for c in contenders.values())
+    if not (learns or test or protocol.hold_out_by or protocol.pairs or protocol.folds):
+        splits = [Split("test", rows, rows)]
     job = fingerprint([part.digest for part in rows.corpus.parts] + [protocol])
     with store.Workspace(store.home() / f"compare-{job[:16]}") as workspace:
         trainer = Trainer(runtime, progress, protocol.split_by, workspace)
@@ -186,7 +204,9 @@ def _compare(
     # Every split is checked before the first is trained on.
     plans = [
         [
-            trainer.divided(s.train.sample(most_rows, per_target, seed), s.dev, seed)
+            (s.test, s.test)
+            if s.train is s.test
+            else trainer.divided(s.train.sample(most_rows, per_target, seed), s.dev, seed)
             for seed in range(seeds)
         ]
         for s in splits
@@ -199,7 +219,11 @@ def _compare(
         metric,
         seeds,
         {
-            s.name: {"train": len(p[0][0]), "dev": len(p[0][1]), "test": len(s.test)}
+            s.name: {
+                "train": len(p[0][0]) * (s.train is not s.test),
+                "dev": len(p[0][1]) * (s.train is not s.test),
+                "test": len(s.test),
+            }
             for s, p in zip(splits, plans, strict=True)
         },
         [],

@@ -9,14 +9,15 @@ from typing import Any
 
 from stancekit.core.errors import counted
 from stancekit.core.printed import Printed
-from stancekit.io import store
+from stancekit.io import label_sheet, store, writers
 from stancekit.pages.templating import page
 from stancekit.text.tables import markdown_table, percent, plain_table
 
 
 def check_destination(path: Path, inputs: Sequence[Path] = ()) -> None:
-    store.check_suffix(path, (".json", ".md", ".txt"))
+    store.check_suffix(path, (".json", ".md", ".txt", ".csv"))
     store.check_destination(path, inputs)
+    label_sheet.check_holds_no_answers(path)
 
 
 @dataclass
@@ -48,6 +49,16 @@ class Comparison(Printed):
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def to_list(self) -> list[dict[str, Any]]:
+        """A row for each method, as `pandas.DataFrame` takes them."""
+        more = "difference", "p_value", "train_seconds", "predict_seconds"
+        return [
+            {"method": own.method, **own.mean}
+            | {f"{name}_sd": spread for name, spread in own.spread.items() if self.seeds > 1}
+            | {name: getattr(own, name) for name in more}
+            for own in self.results
+        ]
 
     def _tables(self) -> Iterator[tuple[list[str], list[list[str]]]]:
         def row(result: Result) -> list[str]:
@@ -100,5 +111,7 @@ class Comparison(Printed):
 
     def save(self, path: str | PathLike[str]) -> None:
         check_destination(path := Path(path))
+        if path.suffix.lower() == ".csv":
+            return writers.write_records(path, self.to_list())
         texts = {".json": json.dumps(self.to_dict(), indent=2), ".md": self.to_markdown()}
-        store.write_text(path, texts.get(path.suffix.lower(), str(self)) + "\n")
+        return store.write_text(path, texts.get(path.suffix.lower(), str(self)) + "\n")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from stancekit.core.errors import InputError, counted, listing
 from stancekit.core.labels import ordered
@@ -87,7 +88,9 @@ def check_known(examples: Sequence[Example], known: Sequence[str], name: str) ->
     unknown = Counter(example.label for example in examples if example.label not in known)
     if unknown:
         found = listing(f'"{label}" ({counted(n, "row")})' for label, n in unknown.most_common())
+        first = str(unknown.most_common(1)[0][0])
+        meant = [*get_close_matches(first, known, 1), "LABEL"][0]
         raise InputError(
             f"{name} has the label {found}, and the known labels are {listing(known)}.\n"
-            f'Mend or map it, as in --label-map "{next(iter(unknown))}={known[-1]}".'
+            f'Mend or map it, as in --label-map "{first}={meant}". "{first}=" leaves its rows out.'
         )

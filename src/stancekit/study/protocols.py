@@ -93,10 +93,10 @@ class Protocol:
             yield Split("test", rest, held, dev)
 
     def splits(self, rows: Rows, test: Rows | None, dev: Rows | None) -> list[Split]:
-        if sum(map(bool, (self.hold_out_by, self.pairs, self.folds))) > 1 or (self.folds and test):
-            raise InputError(
-                "Give only one of --hold-out-by, --pairs and --folds, and --folds without --test."
-            )
+        if sum(map(bool, (self.hold_out_by, self.pairs, self.folds))) > 1:
+            raise InputError("Give only one of --hold-out-by, --pairs and --folds.")
+        if self.folds and test:
+            raise InputError("--folds makes its own test rows. For one split, give --test alone.")
         for name, least in {"folds": 2, "seeds": 1, "train_rows": 1, "per_target": 1}.items():
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(

@@ -1,7 +1,8 @@
 """Train a method: hold out dev rows, fit, calibrate, and score it beside the baselines."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -127,5 +128,17 @@ def train(
             scores["zero-shot"] = _scores(default, list(dev.examples), trainer.progress)
         except StancekitError as error:
             notes.append(f"There is no zero-shot score. {str(error).splitlines()[0]}")
-    facts = {"rows": len(rows), "dev_rows": len(dev), "seed": seed, "split_by": trainer.split_by}
+    facts: dict[str, Any] = {
+        "rows": len(rows),
+        "dev_rows": len(dev),
+        "seed": seed,
+        "split_by": trainer.split_by,
+    }
+    facts["labels"] = dict(Counter(example.label for example in rows.examples).most_common())
+    if are_stances(rows.labels) and not model.needs_target:
+        notes.append("These stances have no target. With -t, a model learns what they are about.")
+    targets = {example.target for example in (*rows.examples, *dev.examples)}
+    if len(targets) == 1 and (only := targets.pop()):
+        model.only_target = only
+        model.amended(only_target=asdict(only) | {"aliases": list(only.aliases)})
     return model.amended(training=facts | {"dev_scores": scores, "notes": notes})
