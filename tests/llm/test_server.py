@@ -302,7 +302,7 @@ def test_a_reason_is_no_refusal_and_can_be_stored(mock_llm, said, kept):
 
 def test_a_prompt_that_ollama_cut_gives_no_label(mock_llm):
     def answer(body):
-        read = 2_050 if "hate" in str(body) else 1_900
+        read = 2_050 if "hate" in str(body) else 2_048 + 8 * (". . ." in str(body))
         facts = {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": read}}
         return 200, by_keyword(body)[1] | facts
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from support import labelled_rows, read_csv, write_csv
@@ -118,7 +119,7 @@ def test_with_nothing_to_train_every_row_is_a_test_row(tmp_path, tiny_deberta):
     rows, output = labelled_rows(30), tmp_path / "table.csv"
     found = stancekit.compare(rows, ["nli"], backbone=tiny_deberta, output=output)
     assert found.splits == {"test": {"train": 0, "dev": 0, "test": 30}}
-    assert f"backbone={tiny_deberta}" in str(found)
+    assert f"backbone={Path(tiny_deberta).name}." in str(found)
     assert float(read_csv(output)[0]["macro_f1"]) == found.results[0].mean["macro_f1"]
 
 

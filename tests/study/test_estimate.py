@@ -204,6 +204,9 @@ def test_where_counts_a_part_and_keeps_the_sheet(tmp_path, rows):
         part = list(stancekit.estimate(rows, sheet, where=condition))
         assert [(c.rows, c.gold) for c in part] == [(c.rows, c.gold) for c in north]
         assert [c.share for c in part] == pytest.approx([c.share for c in north], abs=0.02)
+    page = stancekit.report(rows, sheet, where="region=north")
+    assert "by a condition on region" in page.methods
+    assert f"by {sum(c.gold for c in north if c.label == 'favor')} gold labels" in page.to_html()
     with pytest.raises(InputError, match="No row has nort as its region.*north, south"):
         stancekit.estimate(rows, sheet, where="region=nort")
 
@@ -216,6 +219,9 @@ def test_estimate_writes_a_table_and_spares_its_inputs(command, tmp_path, rows):
     written = read_csv(tmp_path / "shares.csv")
     assert [float(row["low"]) for row in written] == [cell["low"] for cell in cells]
     assert "would replace an input" in command(*words, "-o", "s.csv").stderr
+    assert "no differences" in command(*words, "--differences", "-o", "d.csv").stderr
+    with pytest.raises(InputError, match="would replace an input"):
+        stancekit.estimate(tmp_path / "out.csv").save(tmp_path / "out.csv")
     assert "label --merge" in command(*words, "--gold", "other.csv").stderr
     assert "goes after --gold" in command("estimate", "out.csv", "s.csv").stderr
 
@@ -231,6 +237,8 @@ def test_a_sheet_takes_a_label_map_and_a_column_of_ones_own(tmp_path, rows):
     assert stancekit.estimate(rows, sheet, label_column="mine", label_map=codes).to_list() == before
     with pytest.raises(InputError, match=r'"\d" in line 2, "\d" in line 3'):
         stancekit.estimate(rows, sheet, label_column="mine")
+    with pytest.raises(InputError, match='no column "mien"'):
+        stancekit.estimate(rows, sheet, label_column="mien")
 
 
 def test_a_regression_names_the_term_that_has_too_few_labels(tmp_path, rows):

@@ -148,6 +148,8 @@ def test_a_model_remembers_its_only_target(tmp_path):
     assert stancekit.load(tmp_path / "m").only_target == trained.only_target == target
     assert stancekit.predict(["a post"], model=tmp_path / "m")["target"].to_pylist() == ["trams"]
     assert stancekit.evaluate(rows, model=trained).macro_f1 > 0.9
+    unseen = [row | {"text": f"so {row['text']} too"} for row in rows]
+    assert not stancekit.compare(unseen, models=[tmp_path / "m"]).failed
     own = stancekit.predict([{"text": "a post", "target": "buses"}], model=trained)
     assert own["target"].to_pylist() == ["buses"]
     with pytest.raises(InputError, match="answer alike"):

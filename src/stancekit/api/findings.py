@@ -101,6 +101,10 @@ def estimate(
     """
     study = _study(Call(settings), predictions, gold, model, assume_random, unit, reposts, where)
     result = estimating.estimate(study, fields_in(by), width)
+    result.inputs = [
+        *study.population.corpus.paths,
+        *([Path(gold)] if isinstance(gold, str | Path) else []),
+    ]
     if regress:
         from stancekit.study.finding import regressing
 

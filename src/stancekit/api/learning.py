@@ -14,7 +14,7 @@ from stancekit.io import corpus as corpora
 from stancekit.io import documents as labelled_documents
 from stancekit.io import model_folder, store
 from stancekit.io.codebook import Targets, resolve_targets
-from stancekit.jobs.examples import targets_for
+from stancekit.jobs.examples import require_targets, targets_for
 from stancekit.jobs.surroundings import IMAGES_IGNORED, Needs
 from stancekit.methods import Recipe
 from stancekit.methods.base import Method
@@ -145,6 +145,11 @@ def compare(
     contenders = comparison.contenders(methods, models, call.options, call.runtime)
     call.check_used([c.method if isinstance(c, Recipe) else type(c) for c in contenders.values()])
     needs = call.needs(list(contenders.values()))
+    saved = [own for own in contenders.values() if isinstance(own, Model) and own.needs_target]
+    if saved and not target and not corpus.has("target"):
+        if len(own_targets := {own.only_target for own in saved}) > 1 or None in own_targets:
+            require_targets(corpus)
+        target = saved[0].only_target
     rows = call.rows(corpus, target, needs, notes)
     test_rows, dev_rows = (
         None if own is None else call.rows(own, target, needs, notes) for own in others
@@ -157,7 +162,8 @@ def compare(
     )
     result.notes += dict.fromkeys(notes)
     if shared := call.options | ({"llm": call.runtime.llm} if call.runtime.llm else {}):
-        settings_used = ", ".join(f"{key}={value}" for key, value in shared.items())
+        used = (f"{key}={store.without_folder(str(value))}" for key, value in shared.items())
+        settings_used = ", ".join(used)
         result.notes.append(f"Methods that take them had {settings_used}.")
     if output:
         result.save(output)

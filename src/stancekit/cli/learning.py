@@ -103,7 +103,7 @@ def compare(
     seeds: Annotated[int, Option(metavar="N", help="Train each method this many times.")] = 1,
     metric: Annotated[str, Option(metavar="NAME", help="The score that is tested.")] = "macro_f1",
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="A .json, .md or .txt file.")
+        Path | None, Option("--output", "-o", metavar="FILE", help="A .json, .md, .txt or .csv.")
     ] = None,
     as_json: options.Json = False,
     markdown: Annotated[bool, Option("--markdown", help="Print the result as Markdown.")] = False,

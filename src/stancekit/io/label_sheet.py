@@ -165,17 +165,28 @@ def read(data: Any) -> Sheet:
     return in_part(table.filled_parts[0])
 
 
+def _answer_from(column: str, sheet: Sheet, part: Part) -> None:
+    """Make this column the sheet's only answers."""
+    if not (own := part.columns.named(column)):
+        raise InputError(
+            f'{part.source.name} has no column "{column}". It has: {listing(sheet.columns)}.'
+        )
+    sheet.rows = [
+        {name: value for name, value in row.items() if not is_answer(name)}
+        | {LABEL: row[_tidy(own)]}
+        for row in sheet.rows
+    ]
+
+
 def _spell_answers(sheet: Sheet, part: Part) -> None:
     """Write each answer as its label is spelled, and tell of all that are no label at once."""
     exact = {choice.casefold(): choice for choice in ("", *sheet.choices)}
     known = {canonical(choice): choice for choice in sheet.choices}
-    meant = {key.strip().casefold(): value for key, value in part.options.label_map.items()}
-    own = _tidy(part.columns.named(part.options.label_column or LABEL) or LABEL)
+    meant = {canonical(str(key)): value for key, value in part.options.label_map.items()}
     numbers, wrong = (number for block in part.blocks() for number in block.numbers), []
     for row, number in zip(sheet.rows, numbers, strict=True):
-        row[LABEL] = row[own] or row[LABEL]
         for name in filter(is_answer, row):
-            said = meant.get(row[name].strip().casefold(), row[name])
+            said = meant.get(canonical(row[name]), row[name])
             if (label := exact.get(said.strip().casefold(), known.get(canonical(said)))) is None:
                 wrong.append(f'"{listing([row[name]])}" in {part.source.unit} {number}')
             row[name] = label or ""
@@ -212,6 +223,8 @@ def in_part(part: Part) -> Sheet:
             f"{file} has rows with the same key.\n"
             f'Keep each row once. A second coder\'s answers go in a column "{column_of("NAME")}".'
         )
+    if part.options.label_column:
+        _answer_from(part.options.label_column, sheet, part)
     _spell_answers(sheet, part)
     if len(sheet.coders) == 1:
         sheet.unsettle()

@@ -54,6 +54,11 @@ def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
         )
 
 
+def without_folder(name: str) -> str:
+    """For what users pass on, since a whole path can hold its owner's name."""
+    return Path(name).name if Path(name).is_absolute() else name
+
+
 def check_destination(path: Path, inputs: Iterable[Path] = (), folder: bool = False) -> None:
     """Refuse, before any work, an output that cannot or must not be written."""
     if not path.parent.is_dir():

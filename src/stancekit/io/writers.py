@@ -142,7 +142,7 @@ def writer_for(path: Path) -> Writer:
 
 
 def write_records(path: Path, records: list[dict[str, Any]]) -> None:
-    write, table = writer_for(path), pa.Table.from_pylist(records)
+    write, table = writer_for(path), cells.table_of(records)
     with atomic(path) as draft, draft.open("wb") as file:
         write(file, table.schema, [table])
 

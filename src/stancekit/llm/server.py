@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -27,6 +28,7 @@ _LONGEST_PAUSE = 300.0
 _FAILURES_IN_A_ROW = 24
 _SPENT = ("insufficient_quota", "billing", "credit")
 _STILL_THINKING = "the reply was cut off before its answer"
+_PADDING = " ." * 8
 _GO_ON = "then run the same command: it goes on where it stopped."
 
 
@@ -76,7 +78,7 @@ def _complaint(error: Any, request: Request) -> str:
     return " ".join([*own, str(error.code), str(error.param)])
 
 
-def _was_cut_by_ollama(completion: Any, tokens_read: int) -> bool:
+def _may_be_cut_by_ollama(completion: Any, tokens_read: int) -> bool:
     """Ollama answers a prompt that is too long from its end, cut to its context or half of it."""
     is_ollama = getattr(completion, "system_fingerprint", None) == "fp_ollama"
     return is_ollama and any(abs(2**power - tokens_read) <= 2 for power in range(11, 21))
@@ -201,7 +203,7 @@ class Server:
             # A prompt that is too long is one post's fault, and its refusal often names max_tokens.
             if "context" in said or "context length" in whole:
                 # vLLM counts the room to think against the context, whether it is used or not.
-                if self._parameters.thinks and "max_tokens" in sent:
+                if self._parameters.thinks and "max_tokens" in sent and error.status_code == 400:
                     return self._call(request, again, is_limited=False)
             # OpenAI answers 403 where a model gives no logprobs.
             elif error.status_code in (400, 403, 422) and self._parameters.give_up(sent, said):
@@ -220,8 +222,14 @@ class Server:
         usage = getattr(completion, "usage", None)
         read = getattr(usage, "prompt_tokens", None) or self.input_tokens(request)
         self._budget.add_tokens(read, getattr(usage, "completion_tokens", None) or 0)
-        if _was_cut_by_ollama(completion, read):
-            return Reply(error="Ollama cut the prompt; raise OLLAMA_CONTEXT_LENGTH"), None
+        if _may_be_cut_by_ollama(completion, read):
+            if request.data.endswith(_PADDING):
+                return Reply(error="Ollama cut the prompt; raise OLLAMA_CONTEXT_LENGTH"), None
+            # A prompt that has this length by chance counts more tokens once it is padded.
+            if (padded := self._call(replace(request, data=request.data + _PADDING), again))[
+                0
+            ].error:
+                return padded
         reply = _reply(completion, request)
         self._parameters.thinks |= reply.error == _STILL_THINKING
         return reply, None

@@ -179,6 +179,7 @@ def compare(
     splits = protocol.splits(rows, test, dev)
     learns = any(not isinstance(c, Model) and c.method.needs_labels for c in contenders.values())
     if not (learns or test or protocol.hold_out_by or protocol.pairs or protocol.folds):
+        rows.check_trainable()
         splits = [Split("test", rows, rows)]
     job = fingerprint([part.digest for part in rows.corpus.parts] + [protocol])
     with store.Workspace(store.home() / f"compare-{job[:16]}") as workspace:

@@ -138,6 +138,7 @@ def train(
     if are_stances(rows.labels) and not model.needs_target:
         notes.append("These stances have no target. With -t, a model learns what they are about.")
     targets = {example.target for example in (*rows.examples, *dev.examples)}
+    targets |= {start.only_target} if start else set()
     if len(targets) == 1 and (only := targets.pop()):
         model.only_target = only
         model.amended(only_target=asdict(only) | {"aliases": list(only.aliases)})

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from stancekit.core.errors import counted
+from stancekit.core.errors import InputError, counted
 from stancekit.core.printed import Printed
 from stancekit.io import label_sheet, store, writers
 from stancekit.pages.templating import page
@@ -170,6 +170,8 @@ class Estimate(Printed):
     notes: list[str] = field(default_factory=list)
     #: Rows of the sheet that have no answer yet.
     waiting: int = 0
+    #: The files that it was made from, which `save` does not replace.
+    inputs: Sequence[Path] = ()
 
     def __iter__(self) -> Iterator[Cell]:
         return iter(self.cells)
@@ -180,8 +182,10 @@ class Estimate(Printed):
 
     def save(self, path: str | PathLike[str], part: str = "cells") -> None:
         """Write the `cells`, `differences` or `coefficients` as a table."""
-        check_destination(path := Path(path))
-        writers.write_records(path, self.records_of(part))
+        check_destination(path := Path(path), self.inputs)
+        if not (rows := self.records_of(part)):
+            raise InputError("\n".join([f"There are no {part} to write.", *self.notes]))
+        writers.write_records(path, rows)
 
     def records_of(self, part: str) -> list[dict[str, Any]]:
         return records(getattr(self, part))
@@ -200,7 +204,7 @@ class Estimate(Printed):
             lines.append(
                 f"Intervals no wider than {100 * self.width:g} points take about "
                 f"{counted(self.more_labels, 'more label')}."
-                + f" To add rows, run your sample command with --more -n {to_draw}."
+                + f" Add rows: stancekit sample PREDICTIONS -o SHEET --more -n {to_draw}"
                 * (to_draw > 0)
             )
         return lines + self.notes

@@ -105,7 +105,9 @@ def meeting(population: Population, condition: str) -> Array:
     field, sign, given = (own.strip() for own in condition.partition("="))
     if not (sign and (name := field.removesuffix("!").strip()) and given):
         raise InputError(f'--where was given "{condition}". Write FIELD=VALUE or FIELD!=VALUE.')
-    groups = by_field(population, name)
+    # The period that by_field would pick might be a week, which is named like its first day.
+    is_day = is_period(population, name) and name.lower() not in PERIODS
+    groups = by_period(times_of(population), "day") if is_day else by_field(population, name)
     code_of = {value.casefold(): code for code, value in enumerate(groups.names)}
     values = [given] if given.casefold() in code_of else [v.strip() for v in given.split(",")]
     if absent := [value for value in values if value.casefold() not in code_of]:

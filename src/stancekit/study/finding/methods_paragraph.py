@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from stancekit.core.errors import counted, listing
 from stancekit.core.version import __version__
+from stancekit.io.store import without_folder
 from stancekit.methods.base import MULTILINGUAL_ROUTE
 from stancekit.methods.routing import OTHERS
 from stancekit.study.finding import coding
@@ -21,8 +21,7 @@ def _model(facts: Mapping[str, Any], has_routed: bool = False) -> str:
         own_models = dict.fromkeys(_model(member, has_routed) for member in members)
         return f"an ensemble of {' and '.join(own_models)}"
     named = [
-        # A folder's path can hold its owner's name.
-        (Path(own["name"]).name if Path(own["name"]).is_absolute() else own["name"])
+        without_folder(own["name"])
         + (f" (revision {own['revision']})" if own.get("revision") else "")
         + (" for posts that are not in English" if key == OTHERS else "")
         for key in ("backbone", "llm", *[OTHERS] * has_routed)
@@ -52,12 +51,14 @@ def _predicting(study: Study) -> Iterator[str]:
     for _, model in used:
         if "student" in model:
             yield f"Most rows were labelled by a student of that model, {_model(model['student'])}."
+    # A condition's values could name people.
+    fields = listing(own.partition("=")[0].strip("! ") for own in study.where)
     kinds = {
         "had no content and were left out": ~population.is_member,
         "could not be classified": answers.failed,
         "were screened out as off-topic": population.is_off_topic,
         "were reposts and were left out": study.is_wanted & ~study.is_counted,
-        "were outside the chosen subset and were left out": ~study.is_wanted,
+        f"were left out by a condition on {fields}": ~study.is_wanted,
     }
     yield from (f"{int(own.sum()):,} {fate}." for fate, own in kinds.items() if own.any())
     if study.unit == "author":

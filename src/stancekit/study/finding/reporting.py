@@ -74,12 +74,14 @@ class _Division:
 
 def _over_time(study: Study, field: str) -> _Division | None:
     population = study.population
-    seconds = grouping.times_of(population)
+    seconds = np.where(study.is_wanted, grouping.times_of(population), np.nan)
+    if np.isnan(seconds).all():
+        return None
     if (period := field.lower()) not in grouping.PERIODS:
         room = (
-            len(study.labels.gold) / _GOLD_IN_A_PERIOD
+            len(study.labels.gold.within(study.is_wanted)) / _GOLD_IN_A_PERIOD
             if study.labels
-            else len(seconds) / _POSTS_IN_A_PERIOD
+            else study.is_wanted.sum() / _POSTS_IN_A_PERIOD
         )
         period = grouping.fitting_period(
             seconds, np.clip(room / len(population.targets.names), 4, 60)
@@ -218,7 +220,8 @@ def report(study: Study, by: Sequence[str], with_authors: bool, title: str | Non
         named = [("", everything), *[("By target", targets)] * (len(ranked) > 1)]
         named += [(own.title, own.groups) for own in divisions if own.groups]
         accuracy = [table for own in named if (table := _accuracy(study, *own))[1]]
-    gold = f", corrected by {counted(len(study.labels.gold), 'gold label')}" if study.labels else ""
+    labelled = len(study.labels.gold.within(study.is_counted)) if study.labels else 0
+    gold = f", corrected by {counted(labelled, 'gold label')}" if study.labels else ""
     sides = _sides(study, ranked[:_TARGETS], with_authors)
     warning = "" if study.labels else f"{UNCORRECTED} Label a sample to correct them."
     if study.labels and study.labels.waiting:
