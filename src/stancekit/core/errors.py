@@ -40,7 +40,9 @@ def optional(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
+        # A module's name on PyPI can be another project's.
+        package = {"vision": "pillow", "ray": '"ray[data]"'}.get(extra, module)
         raise StancekitError(
-            f"{purpose} needs the package {module}. Install it with: pip install {module}\n"
+            f"{purpose} needs the package {package}. Install it with: pip install {package}\n"
             f"It is part of the extra stancekit[{extra}]."
         ) from error
