@@ -42,6 +42,8 @@ def saved(data, name, folder):
     """A model of this method, from 16 rows, and the settings that it needs."""
     method = method_named(name)
     settings = {"llm": LLM} if method.needs_llm else {}
+    # An English student refuses the few posts in other languages.
+    settings |= {"language": "en"} if name == "student" else {}
     options = {"epochs": 1} if method.options_type.takes("epochs") else {}
     if method.options_type.takes("backbone") and name not in OWN_BACKBONE:
         options["backbone"] = ENCODER
@@ -62,7 +64,7 @@ def every_method(data, folder):
         sizes = (10, 15, 150) if name in SLOW else (10, 100, 1_000)
         settings = saved(data, name, own := folder / name)
         model, words = stancekit.load(own, **settings), ["--model", own]
-        words += ["--llm", LLM] * bool(settings)
+        words += [word for key, value in settings.items() for word in (f"--{key}", value)]
         stancekit.predict(posts_of(data, 4), model=model)
         # Each way gets the same posts with other numbers, so that no answer comes from a cache.
         python = [seconds(stancekit.predict, posts_of(data, n), model=model) for n in sizes]
